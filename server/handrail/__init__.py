@@ -7,14 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from handrail.core.messages import Usage
+    from handrail.core.ports import Invocation, Nudge, Outcome, Stop, Store
+    from handrail.core.situation import Situation
     from handrail.errors import HandrailError, ToolError, UsageError
     from handrail.events import Approval, ApprovalRequest, Event
     from handrail.frontends.library.agent import Agent, TurnResult
     from handrail.frontends.library.detector import LoopDetector
     from handrail.frontends.library.functions import FunctionTool
-    from handrail.guards.situation import Situation
-    from handrail.messages import Usage
-    from handrail.ports import Invocation, Nudge, Outcome, Stop, Store
 
 __version__ = "0.1.0"
 __all__ = [
@@ -44,9 +44,9 @@ _MODULES = {
     "frontends.library.agent": ("Agent", "TurnResult"),
     "frontends.library.detector": ("LoopDetector",),
     "frontends.library.functions": ("FunctionTool",),
-    "guards.situation": ("Situation",),
-    "messages": ("Usage",),
-    "ports": ("Invocation", "Nudge", "Outcome", "Stop", "Store"),
+    "core.situation": ("Situation",),
+    "core.messages": ("Usage",),
+    "core.ports": ("Invocation", "Nudge", "Outcome", "Stop", "Store"),
 }
 
 if not TYPE_CHECKING:

@@ -5,8 +5,8 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, TypeAdapter
 
+from handrail.core.messages import Finish, Image, Json, Purpose, ToolCall, Usage, Wire
 from handrail.errors import StopReason
-from handrail.messages import Finish, Image, Json, Purpose, ToolCall, Usage, Wire
 
 ToolStatus = Literal["ok", "error", "rejected", "cancelled", "interrupted"]
 CompactionStep = Literal["mask", "summarise", "drop"]

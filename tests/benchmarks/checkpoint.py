@@ -11,9 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from handrail.assemble.runtime import Host
+from tests.support.desk import Desk, git, sh
 from tests.support.model import ScriptedModel
 from tests.support.project import Project
-from tests.undo.desk import Desk, git, sh
 
 IGNORED = [*(f"*.ext{n}" for n in range(70)), *(f"out{n}/" for n in range(70)), ".vscode/*", "docs/**/build"]
 

@@ -5,8 +5,8 @@ import statistics
 import subprocess
 import time
 
-from handrail.tools.process import shell_path
-from handrail.tools.ripgrep import ripgrep_path
+from handrail.features.search.ripgrep import ripgrep_path
+from handrail.system.shell import shell_path
 from tests.benchmarks.harness import fresh_project
 from tests.support.model import call
 

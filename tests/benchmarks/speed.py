@@ -11,7 +11,7 @@ from statistics import median
 import psutil
 
 from handrail import events
-from handrail.messages import ToolCall, Usage
+from handrail.core.messages import ToolCall, Usage
 from handrail.storage.sessions import SessionStore
 from tests.benchmarks.harness import fresh_project
 from tests.support.model import call

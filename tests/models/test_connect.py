@@ -11,12 +11,12 @@ from contextlib import closing
 import pytest
 import trustme
 
+from handrail.core.messages import Usage
 from handrail.errors import UsageError
-from handrail.messages import Usage
-from handrail.models.connect import NoModelError, other_model, primary_model
-from handrail.models.presets import PRESETS
-from handrail.models.proxy import proxy_for
+from handrail.models.providers.connect import NoModelError, other_model, primary_model
+from handrail.models.providers.presets import PRESETS
 from handrail.settings import Config
+from handrail.system.network import proxy_for
 from tests.support.model import Raw, failure
 from tests.support.wires import ask, reply_on
 

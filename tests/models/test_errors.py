@@ -6,7 +6,7 @@ from email.utils import formatdate
 
 import pytest
 
-from handrail.messages import Prompt, Reply, Result, Sampling, ToolCall
+from handrail.core.messages import Prompt, Reply, Result, Sampling, ToolCall
 from tests.support.model import Raw, failure, sse
 from tests.support.wires import ask, reply_on, request_of
 

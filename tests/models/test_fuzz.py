@@ -10,17 +10,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from handrail import limits
+from handrail.core import limits
+from handrail.core.messages import Delta, Reply, ToolCall
 from handrail.errors import ModelError
-from handrail.messages import Delta, Reply, ToolCall
-from handrail.models.actions import ActionReader
-from handrail.models.discovery import first_guess
-from handrail.models.endpoint import Endpoint
-from handrail.models.failures import ServerError
-from handrail.models.outgoing import outgoing
-from handrail.models.reading import read_reply
-from handrail.models.repair import repaired
-from handrail.models.sloppy import sloppy_object
+from handrail.models.http.failures import ServerError
+from handrail.models.providers.discovery import first_guess
+from handrail.models.providers.endpoint import Endpoint
+from handrail.models.repair.actions import ActionReader
+from handrail.models.repair.calls import repaired
+from handrail.models.repair.sloppy import sloppy_object
+from handrail.models.wires.outgoing import outgoing
+from handrail.models.wires.reading import read_reply
 from tests.support.model import chat_chunks
 from tests.support.wires import APIS, READ, reply_on, request_of
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from handrail.messages import Prompt
+from handrail.core.messages import Prompt
 from tests.support.gguf_file import TOOLS_TEMPLATE, small_model
 from tests.support.outside import program
 from tests.support.project import wait_for

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from handrail.models.framing import Frames
+from handrail.models.http.framing import Frames
 from tests.support.model import Raw
 from tests.support.outside import SHARED, shared
 from tests.support.wires import ask, request_of

@@ -10,7 +10,7 @@ from importlib import import_module
 import pytest
 from pydantic import TypeAdapter
 
-from handrail.messages import Image, Prompt, Reply, Result, Sampling, ToolCall
+from handrail.core.messages import Image, Prompt, Reply, Result, Sampling, ToolCall
 from tests.support.model import Raw
 from tests.support.wires import APIS, ask, delta, reply_on, request_of
 

@@ -8,10 +8,10 @@ from itertools import chain, repeat
 
 import pytest
 
-from handrail import limits
 from handrail.assemble.runtime import Host, Runtime
+from handrail.core import limits
 from handrail.events import UserMessage
-from handrail.models.connect import primary_model
+from handrail.models.providers.connect import primary_model
 from handrail.settings import Config
 from handrail.storage.sessions import SessionStore
 from tests.support.model import Raw, Say, sse

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from handrail.messages import ToolSpec
+from handrail.core.messages import ToolSpec
 from tests.support.model import Say, call, failure
 from tests.support.wires import READ, ask, request_of
 

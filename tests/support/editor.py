@@ -16,8 +16,8 @@ from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect, sync_playwright
 
 from handrail import events
-from handrail.log import Log
-from handrail.messages import Usage
+from handrail.core.log import Log
+from handrail.core.messages import Usage
 from handrail.settings.schema import UNPREFIXED
 from handrail.storage.sessions import SessionStore
 from tests.support.outside import REPOSITORY, program
@@ -156,7 +156,7 @@ class Window:
         self.chat = self.page.frame_locator(outer).frame_locator("#active-frame")
         self.input = self.chat.get_by_label("Message", exact=True)
         self.prompt = self.chat.get_by_role("alertdialog")
-        self.status = self.page.locator('[id="handrail.handrail.tokens"]')
+        self.status = self.page.locator('[id="handrail.handrail.core.tokens"]')
 
     def open_chat(self, phase="ready"):
         self.icon.click()

@@ -5,9 +5,9 @@ import json
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
+from handrail.core.messages import Delta, Prompt, Request, ToolSpec, Usage
 from handrail.errors import ModelError
-from handrail.messages import Delta, Prompt, Request, ToolSpec, Usage
-from handrail.models.connect import primary_model
+from handrail.models.providers.connect import primary_model
 from handrail.settings import Config
 from tests.support.model import Raw, Say, sse
 

@@ -5,19 +5,19 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
-from handrail.context.documents import Documents
-from handrail.context.instructions import Instructions
-from handrail.context.prompt_files import Command, PromptFiles
-from handrail.context.skills import Skills
+from handrail.core.log import Log
+from handrail.core.messages import Json
+from handrail.core.ports import Tool
 from handrail.events import Notice
-from handrail.log import Log
-from handrail.messages import Json
+from handrail.features.documents import Documents
+from handrail.features.instructions import Instructions
+from handrail.features.prompt_files import Command, PromptFiles
+from handrail.features.skills import Skills
 from handrail.pipeline.subfolders import SubfolderInstructions
-from handrail.ports import Tool
 from handrail.settings import Config
 
 if TYPE_CHECKING:
-    from handrail.tools.mcp.servers import McpServers
+    from handrail.features.mcp.servers import McpServers
 
 
 class Ecosystem:
@@ -79,7 +79,7 @@ class Ecosystem:
 
     async def _refresh_servers(self) -> None:
         if self._mcp is None and (self._given_servers or os.path.exists(self._config.home / "mcp.json")):
-            from handrail.tools.mcp.servers import McpServers
+            from handrail.features.mcp.servers import McpServers
 
             self._mcp = McpServers(self._config, self._tools, self._given_servers, self._warn)
         if self._mcp:

@@ -7,34 +7,34 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from handrail.app.guards import guards_with
 from handrail.assemble.ecosystem import Ecosystem
-from handrail.assemble.models import Lineup
 from handrail.assemble.tools import BuiltinTools
 from handrail.assemble.writes import Writes
 from handrail.context.builder import RequestBuilder
 from handrail.context.compaction import Compactor
 from handrail.context.prompt import system_prompt
 from handrail.context.window import Window
+from handrail.core.log import Log
+from handrail.core.loop import Parts
+from handrail.core.messages import Json, Purpose
+from handrail.core.ports import Approver, Model, Stage, Store, Tool, Verdict, Workspace
+from handrail.core.situation import Guard, Situation
+from handrail.core.turns import Session
 from handrail.errors import UsageError
 from handrail.events import Rewound, TurnEnded, UserMessage
 from handrail.guards.chant import ChantWatcher
-from handrail.guards.situation import Guard, Situation
-from handrail.guards.standard import guards_with
-from handrail.log import Log
-from handrail.loop import Parts
-from handrail.messages import Json, Purpose
 from handrail.models.budget import MaySpend
 from handrail.models.failover import ErrorPolicy, Failover
+from handrail.models.pool import ModelPool
 from handrail.pipeline.announce import Announce
 from handrail.pipeline.failures import failures_become_results
 from handrail.pipeline.planning import Planning
 from handrail.pipeline.retry import Retry
 from handrail.pipeline.runner import CallRunner
 from handrail.pipeline.timeout import Timeout
-from handrail.ports import Approver, Model, Stage, Store, Tool, Verdict, Workspace
-from handrail.session import Session
 from handrail.settings import Config
-from handrail.tools.disk import Disk
+from handrail.system.files import Disk
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Runtime:
         self._window = Window(config, log, self.tools, self._system_prompt)
         self._compactor = Compactor(config, log, self._window, self._memory_model)
         self.ecosystem = Ecosystem(config, log, self.tools, host.mcp_servers or {}, self._window_tokens)
-        self._lineup = Lineup(config, log, host.may_spend)
+        self._lineup = ModelPool(config, log, host.may_spend)
         self.context = RequestBuilder(config, log, self._window, self._compactor)
         self.models = Failover(config, log, lambda: self._lineup.models, self.context, host.error_policy)
         stages: list[Stage] = [

@@ -2,26 +2,26 @@
 
 from pathlib import Path
 
-from handrail.log import Log
+from handrail.approval.paths import PathPolicy
+from handrail.core.log import Log
+from handrail.core.ports import Approver, Tool, Workspace
+from handrail.features.files.access import Files
+from handrail.features.files.edit import Editor
+from handrail.features.files.read import Reader
+from handrail.features.search import Finder
+from handrail.features.shell import Shell
 from handrail.pipeline.approve import Gate
 from handrail.pipeline.output_limit import OutputLimit
 from handrail.pipeline.redact import Redact
-from handrail.policy.paths import Places
-from handrail.ports import Approver, Tool, Workspace
 from handrail.settings import Config
-from handrail.tools.edit import Editor
-from handrail.tools.files import Files
-from handrail.tools.process import shell_path
-from handrail.tools.read import Reader
-from handrail.tools.scratch import Scratch
-from handrail.tools.search import Finder
-from handrail.tools.shell import Shell
+from handrail.system.scratch import Scratch
+from handrail.system.shell import shell_path
 
 
 class BuiltinTools:
     def __init__(self, config: Config, log: Log, workspace: Workspace, approver: Approver | None) -> None:
         scratch = Scratch(config.home, log.session_id)
-        places = Places(config.root, config.home, scratch.outputs)
+        places = PathPolicy(config.root, config.home, scratch.outputs)
         files = Files(config.root, workspace)
         self.limit = OutputLimit(scratch)
         self.redact = Redact(config)

@@ -5,19 +5,19 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from handrail.log import Log
+from handrail.approval.paths import PathPolicy
+from handrail.core.log import Log
+from handrail.core.ports import Stage, Workspace
+from handrail.features.memoize import Memoize
+from handrail.features.undo.checkpoints import Checkpoints
+from handrail.features.undo.store import CheckpointStore
+from handrail.features.undo.versions import Reader
+from handrail.features.verify.problems import Verifier
+from handrail.features.verify.stage import Verify
 from handrail.pipeline.checkpoint import Checkpoint
-from handrail.pipeline.checks.problems import Verifier
-from handrail.pipeline.memoize import Memoize
-from handrail.pipeline.verify import Verify
-from handrail.policy.paths import Places
-from handrail.ports import Stage, Workspace
 from handrail.settings import Config
-from handrail.storage.checkpoints.store import CheckpointStore
-from handrail.storage.checkpoints.undo import Checkpoints
-from handrail.storage.checkpoints.versions import Reader
 from handrail.storage.sessions import SessionStore
-from handrail.tools.scratch import Scratch
+from handrail.system.scratch import Scratch
 
 
 class Writes:
@@ -38,7 +38,7 @@ class Writes:
 
 
 def _secret_files(config: Config) -> Callable[[Path], bool]:
-    places = Places(config.root, config.home, outputs=config.home)
+    places = PathPolicy(config.root, config.home, outputs=config.home)
     inside, is_secret = os.path.join(config.root, ""), places.secrets_below(config.root)
     return lambda path: is_secret(path.as_posix()) if str(path).startswith(inside) else places.holds_secrets(path)
 

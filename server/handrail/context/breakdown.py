@@ -2,8 +2,8 @@
 
 import heapq
 
-from handrail.messages import Request, Result, Wire
-from handrail.tokens import count_tokens
+from handrail.core.messages import Request, Result, Wire
+from handrail.core.tokens import count_tokens
 
 _LARGEST = 5
 

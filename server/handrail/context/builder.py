@@ -6,8 +6,8 @@ from handrail.context.breakdown import ContextBreakdown, break_down
 from handrail.context.compaction import Compactor
 from handrail.context.reminders import due_reminders
 from handrail.context.window import Window
-from handrail.log import Log
-from handrail.messages import ModelInfo, Request, Sampling
+from handrail.core.log import Log
+from handrail.core.messages import ModelInfo, Request, Sampling
 from handrail.settings import Config
 
 _WARMER_ROUNDS = 3

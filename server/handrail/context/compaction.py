@@ -7,13 +7,13 @@ from handrail import events
 from handrail.context import memory
 from handrail.context.cuts import Cut, Sizes
 from handrail.context.window import FULL, Window
+from handrail.core.log import Log
+from handrail.core.messages import Message, ModelInfo, Purpose
+from handrail.core.ports import Model
+from handrail.core.tokens import count_tokens
 from handrail.errors import BudgetError, ModelError
-from handrail.log import Log
-from handrail.messages import Message, ModelInfo, Purpose
 from handrail.models.budget import spent_share
-from handrail.ports import Model
 from handrail.settings import Config
-from handrail.tokens import count_tokens
 
 # Shares of the window.
 _MEMORY = 0.15

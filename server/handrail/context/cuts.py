@@ -5,8 +5,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from handrail.messages import Message, Reply, Result
-from handrail.transcript import Transcript
+from handrail.core.messages import Message, Reply, Result
+from handrail.core.transcript import Transcript
 
 
 @dataclass(frozen=True)

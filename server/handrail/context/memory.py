@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal
 
-from handrail.messages import Delta, Message, Prompt, Reply, Request, Result, Sampling, Usage
-from handrail.ports import Model
-from handrail.tokens import count_tokens
+from handrail.core.messages import Delta, Message, Prompt, Reply, Request, Result, Sampling, Usage
+from handrail.core.ports import Model
+from handrail.core.tokens import count_tokens
 
 Kind = Literal["observation", "reflection"]
 

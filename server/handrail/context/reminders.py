@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from handrail.core.state import State
+from handrail.core.transcript import note
 from handrail.events import Event, GuardActed, Note
 from handrail.models.budget import spent_share
 from handrail.settings import Settings
-from handrail.state import State
-from handrail.transcript import note
 
 _PLAN_ON = (
     "Plan mode is on: you can read and search, but not write or run commands. Study the task, then answer with a plan."

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 from handrail import events
 from handrail.context.cuts import Cutter
+from handrail.core.log import Log
+from handrail.core.messages import Message, ModelInfo, Request
+from handrail.core.ports import Tool
 from handrail.errors import HandrailError
-from handrail.log import Log
-from handrail.messages import Message, ModelInfo, Request
-from handrail.ports import Tool
 from handrail.settings import Config
 
 FULL = 0.95  # the rest is for the reply

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from handrail.messages import Delta
+from handrail.core.messages import Delta
 from handrail.settings import Settings
 
 _CHECK_EVERY = 200

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from handrail.core.ports import Nudge, Stop, Verdict
+from handrail.core.situation import Situation
 from handrail.events import Redirect
 from handrail.guards import repetition, replies
-from handrail.guards.situation import Situation
-from handrail.ports import Nudge, Stop, Verdict
 
 _ROUNDS_TO_RECOVER = 3
 _CHANGE_COURSE = "Doing it again will not help. Take a different approach, or say what blocks you."

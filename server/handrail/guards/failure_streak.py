@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
+from handrail.core.ports import Nudge, Stop, Verdict
+from handrail.core.situation import Situation
+from handrail.core.steps import Step
 from handrail.guards.quoting import quoted
-from handrail.guards.situation import Situation
-from handrail.ports import Nudge, Stop, Verdict
-from handrail.steps import Step
 
 _NAME = "failure_streak"
 _ONLY_EXIT_CODE = re.compile(r"(\[exit code -?\d+\])?")

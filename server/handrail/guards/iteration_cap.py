@@ -1,7 +1,7 @@
 """Guard: a limit on the rounds for one user message."""
 
-from handrail.guards.situation import Situation
-from handrail.ports import Stop
+from handrail.core.ports import Stop
+from handrail.core.situation import Situation
 
 
 def iteration_cap(now: Situation) -> Stop | None:

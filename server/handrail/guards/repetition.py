@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from itertools import groupby, takewhile
 
+from handrail.core.situation import Situation
+from handrail.core.steps import Step
 from handrail.guards.quoting import quoted
-from handrail.guards.situation import Situation
-from handrail.steps import Step
 
 _FLIP_WINDOW = 20
 _FETCHES_AFTER_COMPACTION = 2

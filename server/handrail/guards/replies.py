@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from handrail.core.situation import Situation
+from handrail.core.steps import Step
 from handrail.guards.quoting import quoted
-from handrail.guards.situation import Situation
-from handrail.steps import Step
 
 _SHORTEST_REPLY = 80  # "Next file." may be said any number of times
 _COMPARED_LENGTH = 2_000

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Awaitable, Callable
 
+from handrail.core.messages import Usage
+from handrail.core.ports import Model
 from handrail.errors import BudgetError
-from handrail.messages import Usage
-from handrail.ports import Model
 from handrail.settings import Settings
 
 # Gets what the session has spent and the next request's estimated input; False ends the turn.

@@ -5,11 +5,11 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
+from handrail.core.log import Log
+from handrail.core.messages import ModelInfo, Reply, Request
+from handrail.core.ports import Listener, Model
 from handrail.errors import ErrorKind, ModelError
 from handrail.events import ModelSwitched, Notice
-from handrail.log import Log
-from handrail.messages import ModelInfo, Reply, Request
-from handrail.ports import Listener, Model
 from handrail.settings import Config
 from handrail.settings.guards import ErrorAction
 

@@ -4,13 +4,13 @@ import time
 from dataclasses import replace
 
 from handrail import events
+from handrail.core.log import Log
+from handrail.core.messages import Delta, ModelInfo, Reply, Request, Usage
+from handrail.core.ports import Listener, Model
+from handrail.core.tokens import count_tokens
 from handrail.errors import BudgetError, ModelError
-from handrail.log import Log
-from handrail.messages import Delta, ModelInfo, Reply, Request, Usage
 from handrail.models import budget
-from handrail.ports import Listener, Model
 from handrail.settings import Config
-from handrail.tokens import count_tokens
 
 _UNKNOWN_OUTPUT_LIMIT = 16_384
 _FIXED_MARGIN = 16

@@ -6,10 +6,10 @@ from contextlib import AsyncExitStack
 
 from pydantic import Field
 
+from handrail.core.messages import Delta, Prompt, Request, Sampling, ToolSpec, Usage, Wire
 from handrail.errors import HandrailError, UsageError
-from handrail.messages import Delta, Prompt, Request, Sampling, ToolSpec, Usage, Wire
-from handrail.models.connect import NoModelError, other_model, primary_model
-from handrail.models.served import ServedModel
+from handrail.models.providers.connect import NoModelError, other_model, primary_model
+from handrail.models.providers.served import ServedModel
 from handrail.settings import Config
 
 _TINY_WINDOW = 8_192

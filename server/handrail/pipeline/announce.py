@@ -1,8 +1,8 @@
 """Stage: logs that a call runs, so that after a crash it is known to have been under way."""
 
+from handrail.core.log import Log
+from handrail.core.ports import Handler, Invocation, Outcome
 from handrail.events import ToolStarted
-from handrail.log import Log
-from handrail.ports import Handler, Invocation, Outcome
 from handrail.settings import Config
 
 

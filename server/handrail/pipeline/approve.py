@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from handrail.approval.access import Concern
+from handrail.approval.grants import Grant, GrantFile
+from handrail.approval.paths import PathPolicy
+from handrail.approval.policy import ApprovalPolicy
+from handrail.core.log import Log
+from handrail.core.ports import Approver, Handler, Invocation, Outcome
 from handrail.errors import HandrailError
 from handrail.events import Approval, ApprovalRequest, ApprovalRequested, ApprovalResolved
-from handrail.log import Log
-from handrail.policy.access import Concern
-from handrail.policy.grants import Grant, GrantFile
-from handrail.policy.judge import Judge
-from handrail.policy.paths import Places
-from handrail.ports import Approver, Handler, Invocation, Outcome
 from handrail.settings import Config
 
 _MOST_REASONS = 5
 
 
 class Gate:
-    def __init__(self, config: Config, log: Log, places: Places, approver: Approver | None) -> None:
+    def __init__(self, config: Config, log: Log, places: PathPolicy, approver: Approver | None) -> None:
         self._config = config
         self._log = log
         self._places = places
@@ -90,8 +90,8 @@ class Gate:
         outcome = _not_run(refusal) if refusal else await inner(invocation)
         return replace(outcome, text="".join(f"[{note}]\n" for note in notes) + outcome.text)
 
-    def _judge(self, tool: str) -> Judge:
-        return Judge(self._config.settings, self._places, self._grants, tool)
+    def _judge(self, tool: str) -> ApprovalPolicy:
+        return ApprovalPolicy(self._config.settings, self._places, self._grants, tool)
 
     def _grants(self) -> list[Grant]:
         """Read each time, so that a revocation holds at once."""

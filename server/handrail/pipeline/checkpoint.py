@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
 
-from handrail.ports import Handler, Invocation, Outcome
-from handrail.storage.checkpoints.ledger import Change
-from handrail.storage.checkpoints.recorder import Recorder
+from handrail.core.ports import Handler, Invocation, Outcome
+from handrail.features.undo.ledger import Change
+from handrail.features.undo.recorder import Recorder
 
 _PATHS_IN_RESULT = 1_000
 

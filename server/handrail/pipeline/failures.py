@@ -2,8 +2,8 @@
 
 from pydantic import ValidationError
 
+from handrail.core.ports import Handler, Invocation, Outcome
 from handrail.errors import StoreError, ToolError
-from handrail.ports import Handler, Invocation, Outcome
 
 
 async def failures_become_results(invocation: Invocation, inner: Handler) -> Outcome:

@@ -3,9 +3,9 @@
 from contextlib import closing
 from dataclasses import replace
 
-from handrail.ports import Handler, Invocation, Outcome
-from handrail.tools.scratch import Scratch
-from handrail.tools.truncation import both_ends
+from handrail.core.ports import Handler, Invocation, Outcome
+from handrail.system.scratch import Scratch
+from handrail.system.truncation import both_ends
 
 
 class OutputLimit:

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Mapping
 
-from handrail import limits
+from handrail.core import limits
+from handrail.core.messages import Json, ToolCall
+from handrail.core.ports import Handler, Invocation, Outcome, Tool
 from handrail.errors import ToolError
-from handrail.messages import Json, ToolCall
-from handrail.ports import Handler, Invocation, Outcome, Tool
 
 
 class Planning:

@@ -4,10 +4,10 @@ import asyncio
 
 from pydantic import ValidationError
 
+from handrail.core.log import Log
+from handrail.core.ports import Handler, Invocation, Outcome
 from handrail.errors import ToolError
 from handrail.events import Notice
-from handrail.log import Log
-from handrail.ports import Handler, Invocation, Outcome
 from handrail.settings import Config
 
 _LONGEST_WAIT = 8

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import takewhile
 
+from handrail.core.log import Log
+from handrail.core.messages import ToolCall
+from handrail.core.ports import Handler, Invocation, Outcome, Stage, Tool
 from handrail.events import ToolOutput, ToolResult
-from handrail.log import Log
-from handrail.messages import ToolCall
-from handrail.ports import Handler, Invocation, Outcome, Stage, Tool
 from handrail.settings import Config
 
 _CHARACTERS_PER_TOKEN = 4

@@ -1,8 +1,8 @@
 """Stage: tells the model a subfolder's instructions when an allowed call first goes there."""
 
-from handrail.context.instructions import Instructions
-from handrail.log import Log
-from handrail.ports import Handler, Invocation, Outcome
+from handrail.core.log import Log
+from handrail.core.ports import Handler, Invocation, Outcome
+from handrail.features.instructions import Instructions
 
 
 class SubfolderInstructions:

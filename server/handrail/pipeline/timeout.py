@@ -2,7 +2,7 @@
 
 import asyncio
 
-from handrail.ports import Handler, Invocation, Outcome
+from handrail.core.ports import Handler, Invocation, Outcome
 from handrail.settings import Config
 
 

@@ -9,8 +9,8 @@ from handrail.errors import UsageError
 from handrail.settings import sources, trust
 from handrail.settings.profiles import profile_values
 from handrail.settings.schema import Settings
-from handrail.settings.secrets import redactor
 from handrail.settings.sources import Layer
+from handrail.system.secrets import redactor
 
 
 def home_folder() -> Path:

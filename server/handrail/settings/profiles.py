@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from handrail.messages import ModelInfo
+from handrail.core.messages import ModelInfo
 
 SMALL_WINDOW = 32_768
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from handrail import limits
+from handrail.core import limits
 from handrail.errors import UsageError
 from handrail.settings.schema import UNPREFIXED, Settings, variable_of
 

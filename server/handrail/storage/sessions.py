@@ -9,9 +9,9 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from handrail.core.messages import Usage, Wire
 from handrail.errors import StoreError, UsageError
 from handrail.events import Event, UserMessage, parse_event
-from handrail.messages import Usage, Wire
 from handrail.storage.database import create_private, explained, open_database
 
 _MIGRATIONS = [

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from acp import Client, RequestError, schema
 
-from handrail.tools.disk import Disk
+from handrail.system.files import Disk
 
 _LARGEST_BUFFER = 5_000_000
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from acp import schema
 from pydantic import ValidationError
 
+from handrail.core.messages import Image, Json
 from handrail.errors import UsageError
 from handrail.events import Attachment, UserMessage
-from handrail.messages import Image, Json
 
 
 def user_message(blocks: Iterable[object]) -> UserMessage:

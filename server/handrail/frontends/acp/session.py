@@ -11,11 +11,11 @@ from acp import Client, RequestError, schema
 
 from handrail import events
 from handrail.assemble.runtime import Host, Runtime
+from handrail.core.messages import Json
+from handrail.core.ports import Handler, Invocation, Outcome, Store
 from handrail.errors import HandrailError, StopReason, UsageError
 from handrail.frontends.acp.files import ClientFiles
 from handrail.frontends.acp.updates import Update, Updates, past_message
-from handrail.messages import Json
-from handrail.ports import Handler, Invocation, Outcome, Store
 from handrail.settings import Config
 
 _MODES = [

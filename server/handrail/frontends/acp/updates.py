@@ -10,9 +10,9 @@ from typing import Any, Literal
 from acp import schema
 
 from handrail import events
-from handrail.frontends.cli.plain import progress_line
-from handrail.messages import ToolCall
-from handrail.ports import Plan
+from handrail.core.messages import ToolCall
+from handrail.core.ports import PreparedCall
+from handrail.frontends.text.progress import progress_line
 
 Update = (
     schema.UserMessageChunk
@@ -79,7 +79,7 @@ class Updates:
             case _ if line := progress_line(event):
                 yield schema.AgentThoughtChunk(content=_text(f"\n\n{_literal(line)}\n\n"))
 
-    def of_plan(self, call_id: str, plan: Plan) -> Iterator[Update]:
+    def of_plan(self, call_id: str, plan: PreparedCall) -> Iterator[Update]:
         """An allowed call's files, which events do not carry."""
         if plan.edit:
             self._edits[call_id] = plan.edit

@@ -7,19 +7,20 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 
-from handrail import __version__, tokens
+from handrail import __version__
+from handrail.core import tokens
+from handrail.core.messages import ModelInfo
 from handrail.errors import ToolError, UsageError
+from handrail.features.mcp.config import parse_entry, read_entries
+from handrail.features.search.ripgrep import ripgrep_path
 from handrail.frontends.cli import options
-from handrail.frontends.cli.plain import visible
-from handrail.messages import ModelInfo
-from handrail.models.presets import PRESETS
+from handrail.frontends.text.progress import visible
 from handrail.models.probe import Probe, probe
+from handrail.models.providers.presets import PRESETS
 from handrail.settings import Config
 from handrail.settings.profiles import pick_profile
 from handrail.settings.schema import UNPREFIXED
-from handrail.settings.secrets import REDACTED
-from handrail.tools.mcp.config import parse_entry, read_entries
-from handrail.tools.ripgrep import ripgrep_path
+from handrail.system.secrets import REDACTED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

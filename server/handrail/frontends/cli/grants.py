@@ -4,9 +4,9 @@ import argparse
 import json
 from pathlib import Path
 
+from handrail.approval.grants import GrantFile
 from handrail.errors import UsageError
-from handrail.frontends.cli.plain import visible
-from handrail.policy.grants import GrantFile
+from handrail.frontends.text.progress import visible
 from handrail.settings.config import home_folder
 
 

@@ -6,14 +6,15 @@ import sys
 from contextlib import aclosing, closing
 from functools import partial
 
-from handrail import events, limits
+from handrail import events
 from handrail.assemble.runtime import Host, Runtime
+from handrail.core import limits
 from handrail.errors import UsageError
 from handrail.frontends.cli import options
-from handrail.frontends.cli.model_choice import connect_or_offer
-from handrail.frontends.cli.plain import describe_request, exit_status, progress_line, say, visible
-from handrail.frontends.cli.prompts import ask_approval, has_terminal
 from handrail.frontends.stdin import on_signals
+from handrail.frontends.text.model_choice import connect_or_offer
+from handrail.frontends.text.progress import describe_request, exit_status, progress_line, say, visible
+from handrail.frontends.text.prompts import ask_approval, has_terminal
 from handrail.storage.sessions import SessionStore
 
 

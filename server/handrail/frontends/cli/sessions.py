@@ -8,7 +8,7 @@ from pathlib import Path
 
 from handrail.assemble.writes import delete_session
 from handrail.errors import UsageError
-from handrail.frontends.cli.plain import visible
+from handrail.frontends.text.progress import visible
 from handrail.settings.config import home_folder
 from handrail.storage.export import to_markdown
 from handrail.storage.sessions import SessionStore

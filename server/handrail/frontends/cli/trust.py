@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from handrail.errors import UsageError
-from handrail.frontends.cli.plain import visible
+from handrail.frontends.text.progress import visible
 from handrail.settings import trust
 from handrail.settings.config import home_folder
 from handrail.settings.sources import from_toml, read_settings_file

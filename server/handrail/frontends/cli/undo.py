@@ -9,11 +9,11 @@ from pathlib import Path
 from handrail.assemble.runtime import Host, Runtime
 from handrail.errors import UsageError
 from handrail.events import FileChange, Undone
-from handrail.frontends.cli.plain import visible
-from handrail.frontends.cli.prompts import ask, has_terminal
+from handrail.features.undo.checkpoints import YIELDS_TO_FORCE
+from handrail.frontends.text.progress import visible
+from handrail.frontends.text.prompts import ask, has_terminal
 from handrail.settings import Config
 from handrail.settings.config import home_folder
-from handrail.storage.checkpoints.undo import YIELDS_TO_FORCE
 from handrail.storage.sessions import SessionStore
 
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from handrail.assemble.runtime import Host, Runtime
+from handrail.core.messages import Usage
+from handrail.core.ports import Stage, Store
+from handrail.core.situation import Guard
 from handrail.errors import StopReason, UsageError
 from handrail.events import Approval, ApprovalRequest, AssistantMessage, Event, TurnEnded, UserMessage
 from handrail.frontends.library.functions import FunctionTool, build_tool
 from handrail.frontends.library.hosting import as_async
-from handrail.guards.situation import Guard
-from handrail.messages import Usage
 from handrail.models.failover import ErrorPolicy
-from handrail.ports import Stage, Store
 from handrail.settings import Config
 from handrail.settings.sources import checked
 from handrail.storage.sessions import SessionStore

@@ -4,16 +4,16 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from handrail.core.messages import ModelInfo, ToolCall, Usage
+from handrail.core.ports import Nudge, Verdict
+from handrail.core.situation import Situation
+from handrail.core.state import Intervention, TaskProgress
+from handrail.core.steps import Step
 from handrail.events import AssistantMessage
 from handrail.guards.escalation import loop_detector
 from handrail.guards.failure_streak import failure_streak
-from handrail.guards.situation import Situation
-from handrail.messages import ModelInfo, ToolCall, Usage
-from handrail.ports import Nudge, Verdict
 from handrail.settings import Settings
 from handrail.settings.sources import checked
-from handrail.state import Attempt, Intervention
-from handrail.steps import Step
 
 
 class LoopDetector:
@@ -21,7 +21,7 @@ class LoopDetector:
 
     def __init__(self, **settings: Any) -> None:
         self._settings = Settings.model_validate(checked("the arguments of LoopDetector", settings).values)
-        self._attempt = Attempt()
+        self._attempt = TaskProgress()
 
     def observe(
         self,

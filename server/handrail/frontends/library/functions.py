@@ -10,10 +10,10 @@ from typing import Any, get_type_hints
 import pydantic
 import pydantic_core
 
+from handrail.core.messages import Json, ToolSpec
+from handrail.core.ports import Invocation, Outcome, PreparedCall, Tool
 from handrail.errors import UsageError
 from handrail.frontends.library.hosting import as_async
-from handrail.messages import Json, ToolSpec
-from handrail.ports import Invocation, Outcome, Plan, Tool
 
 _LEGAL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
@@ -45,7 +45,7 @@ def build_tool(declared: FunctionTool, root: Path) -> Tool:
     if unknown := set(declared.paths) - fields.keys():
         raise UsageError(f"`paths` names {', '.join(unknown)}, but {name} takes only: {', '.join(fields)}.")
 
-    async def plan(invocation: Invocation) -> Plan:
+    async def plan(invocation: Invocation) -> PreparedCall:
         validated = parameters.model_validate(invocation.arguments)
         arguments = {written: getattr(validated, key) for written, key in fields.items()}
         paths: list[Path] = []
@@ -57,7 +57,7 @@ def build_tool(declared: FunctionTool, root: Path) -> Tool:
             return Outcome(result if isinstance(result, str) else pydantic_core.to_json(result, fallback=str).decode())
 
         reads, writes = (paths, []) if declared.read_only else ([], paths)
-        return Plan(run, invocation.call.arguments[:200], declared.read_only, reads, writes)
+        return PreparedCall(run, invocation.call.arguments[:200], declared.read_only, reads, writes)
 
     spec = ToolSpec(name, inspect.getdoc(declared.function) or "", _schema(parameters))
     return Tool(spec, plan, declared.read_only, declared.after, declared.retries, declared.output_limit)

@@ -14,7 +14,7 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from handrail.frontends.lsp.connection import Connection
-from handrail.tools.disk import Disk
+from handrail.system.files import Disk
 
 _EDIT_SECONDS = 30
 _SYNC_SECONDS = 1

@@ -18,8 +18,8 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, JsonRPCResponseMessage, LanguageServerProtocol
 
 from handrail import __version__
+from handrail.core.messages import Json, Wire
 from handrail.errors import HandrailError
-from handrail.messages import Json, Wire
 
 MESSAGE_BYTES = 128_000_000
 _HEADER_BYTES = 8_192

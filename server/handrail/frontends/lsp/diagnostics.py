@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from handrail.core.ports import Handler, Invocation, Outcome
 from handrail.frontends.lsp.buffers import Buffers
 from handrail.frontends.lsp.connection import Connection
 from handrail.frontends.lsp.protocol import DiagnosticsParams, Problem, Problems
-from handrail.ports import Handler, Invocation, Outcome
 
 _MOST = 10
 _SECONDS = 5

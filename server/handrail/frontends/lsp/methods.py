@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from handrail.approval.grants import GrantFile
 from handrail.assemble.runtime import Runtime
 from handrail.assemble.writes import delete_session
 from handrail.errors import StoreError, UsageError
@@ -9,9 +10,8 @@ from handrail.events import Budget, Rewound, TurnEnded, Undone, UserMessage
 from handrail.frontends.lsp import protocol
 from handrail.frontends.lsp.protocol import SessionRef
 from handrail.frontends.lsp.sessions import Sessions
-from handrail.models.presets import PRESETS
 from handrail.models.probe import Probe, probe
-from handrail.policy.grants import GrantFile
+from handrail.models.providers.presets import PRESETS
 from handrail.settings.config import home_folder
 from handrail.settings.sources import read_settings_file
 from handrail.settings.trust import grant_trust, workspace_file

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from handrail.context.breakdown import ContextBreakdown
+from handrail.core.messages import Image, Json, Wire
 from handrail.events import Approval, ApprovalRequest, Attachment, Budget, Event, Undone
-from handrail.messages import Image, Json, Wire
 from handrail.models.probe import Probe
 from handrail.storage.sessions import SessionSummary
 

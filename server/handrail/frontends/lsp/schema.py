@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
+from handrail.core.messages import Json, Wire
 from handrail.frontends.lsp.protocol import TO_CLIENT, TO_SERVER
-from handrail.messages import Json, Wire
 
 Mode = Literal["validation", "serialization"]
 

@@ -2,12 +2,12 @@
 
 from lsprotocol import types
 
+from handrail.core.messages import Json
 from handrail.frontends.lsp.connection import Connection
 from handrail.frontends.lsp.methods import Methods
 from handrail.frontends.lsp.protocol import TO_SERVER
 from handrail.frontends.lsp.sessions import Sessions
 from handrail.frontends.stdin import on_signals
-from handrail.messages import Json
 
 
 async def serve(flags: Json) -> int:

@@ -7,13 +7,13 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from handrail.assemble.runtime import Host, Runtime
+from handrail.core.messages import Json
 from handrail.errors import UsageError
 from handrail.events import Approval, ApprovalRequest, Event
 from handrail.frontends.lsp.buffers import Buffers, path_of
 from handrail.frontends.lsp.connection import Connection
 from handrail.frontends.lsp.diagnostics import NewDiagnostics
 from handrail.frontends.lsp.protocol import ConfigureParams, EventParams
-from handrail.messages import Json
 from handrail.settings import Config
 from handrail.settings.config import home_folder
 from handrail.settings.sources import checked

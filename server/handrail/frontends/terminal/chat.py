@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from handrail import events
 from handrail.assemble.runtime import Host, Runtime
+from handrail.core.ports import Approver, Store
 from handrail.errors import HandrailError, StopReason, UsageError
-from handrail.frontends.cli.plain import describe_usage
-from handrail.ports import Approver, Store
+from handrail.frontends.text.progress import describe_usage
 from handrail.settings import Config
 
 _SLASH = re.compile(r"/([\w.:-]+)(?:\s+(.*))?", re.DOTALL)

@@ -22,7 +22,7 @@ from prompt_toolkit.widgets import SearchToolbar
 
 from handrail.errors import StoreError
 from handrail.events import UserMessage
-from handrail.frontends.cli.plain import visible
+from handrail.frontends.text.progress import visible
 from handrail.storage.sessions import SessionStore
 
 _RECALLED_SESSIONS = 30

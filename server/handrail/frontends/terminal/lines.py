@@ -4,14 +4,15 @@ import asyncio
 import sys
 from contextlib import aclosing, suppress
 
-from handrail import events, limits
+from handrail import events
+from handrail.core import limits
 from handrail.errors import UsageError
-from handrail.frontends.cli.model_choice import connect_or_offer
-from handrail.frontends.cli.plain import describe_request, exit_status, progress_line, say, visible
-from handrail.frontends.cli.prompts import has_terminal
-from handrail.frontends.cli.question import in_plain_lines, question, understood
 from handrail.frontends.stdin import on_signals, stdin_stream
 from handrail.frontends.terminal.chat import Chat
+from handrail.frontends.text.model_choice import connect_or_offer
+from handrail.frontends.text.progress import describe_request, exit_status, progress_line, say, visible
+from handrail.frontends.text.prompts import has_terminal
+from handrail.frontends.text.question import in_plain_lines, question, understood
 from handrail.settings import Config
 from handrail.storage.sessions import SessionStore
 

@@ -11,7 +11,7 @@ from rich.markdown import Heading, Markdown
 from rich.text import Text
 from rich.theme import Theme
 
-from handrail.frontends.cli.plain import visible
+from handrail.frontends.text.progress import visible
 
 # No backgrounds, so that light and dark terminals both work.
 _THEME = Theme({"markdown.code": "cyan", "markdown.code_block": "none"})

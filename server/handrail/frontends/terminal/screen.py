@@ -14,14 +14,14 @@ from prompt_toolkit.renderer import CPR_Support
 from prompt_toolkit.styles import Style
 
 from handrail import __version__, events
-from handrail.frontends.cli.model_choice import connect_or_offer
-from handrail.frontends.cli.plain import visible
-from handrail.frontends.cli.question import question, understood
 from handrail.frontends.stdin import on_signals
 from handrail.frontends.terminal import paint
 from handrail.frontends.terminal.chat import Chat
 from handrail.frontends.terminal.editing import SlashCompleter, history_of, layout
 from handrail.frontends.terminal.view import View
+from handrail.frontends.text.model_choice import connect_or_offer
+from handrail.frontends.text.progress import visible
+from handrail.frontends.text.question import question, understood
 from handrail.settings import Config
 from handrail.storage.sessions import SessionStore
 

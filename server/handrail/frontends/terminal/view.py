@@ -3,11 +3,11 @@
 import time
 
 from handrail import events
-from handrail.frontends.cli.plain import describe_request, progress_line
-from handrail.frontends.cli.question import explanation
+from handrail.core.messages import Usage
 from handrail.frontends.terminal import paint
 from handrail.frontends.terminal.blocks import Blocks
-from handrail.messages import Usage
+from handrail.frontends.text.progress import describe_request, progress_line
+from handrail.frontends.text.question import explanation
 from handrail.settings import Config
 
 _DIFF_LINES = 24

@@ -2,13 +2,13 @@
 
 from itertools import groupby, takewhile
 
-from handrail.messages import Finish, Json, Message, Prompt, Reply, Request, Result, ToolCall, ToolSpec
-from handrail.models.draft import Draft, OpenCall, grow
-from handrail.models.failures import ServerError
-from handrail.models.schemas import tool_definition
-from handrail.models.target import Target
+from handrail.core.messages import Finish, Json, Message, Prompt, Reply, Request, Result, ToolCall, ToolSpec
+from handrail.models.http.failures import ServerError
+from handrail.models.providers.capabilities import ServerCapabilities
 from handrail.models.wires import common
 from handrail.models.wires.common import NOTHING, WireFormat, present
+from handrail.models.wires.draft import Draft, OpenCall, grow
+from handrail.models.wires.schemas import tool_definition
 
 _FINISHES: dict[str, Finish] = {
     "max_tokens": "length",
@@ -21,7 +21,7 @@ _LEAST_THINKING = 1_024
 _THINKING_BUDGETS = {"minimal": _LEAST_THINKING, "low": 2_048, "medium": 8_192}
 
 
-def _body(request: Request, target: Target) -> Json:
+def _body(request: Request, target: ServerCapabilities) -> Json:
     sampling = request.sampling
     cache = _CACHED if request.purpose == "reply" and target.takes("cache") else None  # a write costs extra
     turns = groupby(request.messages, lambda message: b"assistant" if isinstance(message, Reply) else b"user")
@@ -50,7 +50,7 @@ def _tool(tool: ToolSpec, strict: bool) -> Json:
     return definition
 
 
-def _thinking(request: Request, target: Target) -> Json:
+def _thinking(request: Request, target: ServerCapabilities) -> Json:
     effort = request.sampling.reasoning_effort
     if effort in (None, "none"):
         return {}
@@ -68,7 +68,7 @@ def _thinking(request: Request, target: Target) -> Json:
     return {"thinking": {"type": "enabled", "budget_tokens": budget}}
 
 
-def _blocks(message: Message, target: Target) -> list[Json]:
+def _blocks(message: Message, target: ServerCapabilities) -> list[Json]:
     match message:
         case Prompt():
             images = [

@@ -3,20 +3,20 @@
 from itertools import zip_longest
 from typing import Any
 
-from handrail.messages import Finish, Json, Message, Prompt, Reply, Request, Result
-from handrail.models.draft import Draft, OpenCall, grow
-from handrail.models.failures import ServerError
-from handrail.models.schemas import Dialect, tool_definition
-from handrail.models.target import Target
+from handrail.core.messages import Finish, Json, Message, Prompt, Reply, Request, Result
+from handrail.models.http.failures import ServerError
+from handrail.models.providers.capabilities import ServerCapabilities
 from handrail.models.wires import common
 from handrail.models.wires.common import NOTHING, WireFormat, present
+from handrail.models.wires.draft import Draft, OpenCall, grow
+from handrail.models.wires.schemas import Dialect, tool_definition
 
 _FINISHES: dict[str, Finish] = {"length": "length", "model_length": "length", "content_filter": "refusal"}
 # Gemini refuses a call without a signature, and takes this one for calls that it did not make.
 _UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
 
 
-def _body(request: Request, target: Target) -> Json:
+def _body(request: Request, target: ServerCapabilities) -> Json:
     sampling, provider = request.sampling, target.endpoint.provider
     history = request.messages if target.takes("loose_roles") else common.alternating(request.messages)
     system = [{"role": "system", "content": request.system}] if request.system else []
@@ -40,11 +40,11 @@ def _body(request: Request, target: Target) -> Json:
     return body
 
 
-def _held_to(schema: Json) -> Json:
+def _schema_fields(schema: Json) -> Json:
     return {"response_format": {"type": "json_schema", "json_schema": {"name": "action", "schema": schema}}}
 
 
-def _message(message: Message, target: Target) -> Json:
+def _message(message: Message, target: ServerCapabilities) -> Json:
     match message:
         case Prompt(images=[]):
             return {"role": "user", "content": message.text}
@@ -57,7 +57,7 @@ def _message(message: Message, target: Target) -> Json:
             return _reply(message, target)
 
 
-def _id(call_id: str, target: Target) -> str:
+def _id(call_id: str, target: ServerCapabilities) -> str:
     if not target.takes("loose_roles") or target.endpoint.provider == "mistral":
         return common.fitting_id(call_id, "[A-Za-z0-9]{9}")
     if target.is_a("claude"):
@@ -65,7 +65,7 @@ def _id(call_id: str, target: Target) -> str:
     return common.fitting_id(call_id, ".{1,40}" if target.is_a(r"gpt-\d|\bo\d") else ".+")
 
 
-def _reply(reply: Reply, target: Target) -> Json:
+def _reply(reply: Reply, target: ServerCapabilities) -> Json:
     replay = target.replay(reply)
     extras = replay.get("calls") or ([] if target.takes("unsigned_calls") else [_UNSIGNED])
     calls = [
@@ -172,4 +172,4 @@ class _Reader:
         self._draft.report(prompt, output, cached, details.get("cache_write_tokens"), cost)
 
 
-WIRE = WireFormat("chat/completions", _body, _Reader, _held_to)
+WIRE = WireFormat("chat/completions", _body, _Reader, _schema_fields)

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from handrail import limits
-from handrail.messages import Image, Json, Message, Prompt, Reply, Request, Result, ToolCall
-from handrail.models.draft import Draft, parse_object
-from handrail.models.target import Target
+from handrail.core import limits
+from handrail.core.messages import Image, Json, Message, Prompt, Reply, Request, Result, ToolCall
+from handrail.models.providers.capabilities import ServerCapabilities
+from handrail.models.wires.draft import Draft, parse_object
 
 # Several servers refuse a message with nothing in it.
 NOTHING = "(empty)"
@@ -18,12 +18,15 @@ NOTHING = "(empty)"
 
 @dataclass(frozen=True)
 class WireFormat:
-    """`reader` makes the function that takes one reply's events. `held_to` gives the fields that force a schema."""
+    """One API's format: its path, how to write a request's body, and how to read a reply's events.
+
+    `schema_fields` returns the fields that force a whole reply to fit a schema, if the API has such.
+    """
 
     path: str
-    body: Callable[[Request, Target], Json]
+    body: Callable[[Request, ServerCapabilities], Json]
     reader: Callable[[Draft], Callable[[Json], None]]
-    held_to: Callable[[Json], Json] | None = None
+    schema_fields: Callable[[Json], Json] | None = None
     json_lines: bool = False
 
 
@@ -45,7 +48,9 @@ def json_list(items: Iterable[Any]) -> bytes:
 
 
 def encoded(
-    messages: Iterable[Message], target: Target, render: Callable[[Message, Target], Json | list[Json]]
+    messages: Iterable[Message],
+    target: ServerCapabilities,
+    render: Callable[[Message, ServerCapabilities], Json | list[Json]],
 ) -> Iterator[bytes]:
     """Each message is encoded once, or a round's time would grow with the history."""
     known = target.encoded

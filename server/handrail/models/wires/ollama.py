@@ -2,16 +2,16 @@
 
 from functools import partial
 
-from handrail.messages import Json, Message, Prompt, Reply, Request, Result
-from handrail.models.draft import Draft
-from handrail.models.failures import ServerError
-from handrail.models.schemas import tool_definition
-from handrail.models.target import Target
+from handrail.core.messages import Json, Message, Prompt, Reply, Request, Result
+from handrail.models.http.failures import ServerError
+from handrail.models.providers.capabilities import ServerCapabilities
 from handrail.models.wires import common
 from handrail.models.wires.common import WireFormat, present
+from handrail.models.wires.draft import Draft
+from handrail.models.wires.schemas import tool_definition
 
 
-def _body(request: Request, target: Target) -> Json:
+def _body(request: Request, target: ServerCapabilities) -> Json:
     sampling = request.sampling
     system = [{"role": "system", "content": request.system}] if request.system else []
     return present(
@@ -32,7 +32,7 @@ def _body(request: Request, target: Target) -> Json:
     )
 
 
-def _message(message: Message, target: Target) -> Json:
+def _message(message: Message, target: ServerCapabilities) -> Json:
     match message:
         case Prompt():
             return present(role="user", content=message.text, images=[image.data for image in message.images])

@@ -2,20 +2,20 @@
 
 import hashlib
 
-from handrail.messages import Json, Message, Prompt, Reply, Request, Result
-from handrail.models.catalogue import OPENAI_REASONS
-from handrail.models.draft import Draft, OpenCall
-from handrail.models.failures import ServerError
-from handrail.models.schemas import Dialect, tool_definition
-from handrail.models.target import Target
+from handrail.core.messages import Json, Message, Prompt, Reply, Request, Result
+from handrail.models.http.failures import ServerError
+from handrail.models.providers.capabilities import ServerCapabilities
+from handrail.models.providers.catalogue import OPENAI_REASONS
 from handrail.models.wires import common
 from handrail.models.wires.common import NOTHING, WireFormat, present
+from handrail.models.wires.draft import Draft, OpenCall
+from handrail.models.wires.schemas import Dialect, tool_definition
 
 _ID = ".{1,64}"
 _LEAST_OUTPUT = 16
 
 
-def _body(request: Request, target: Target) -> Json:
+def _body(request: Request, target: ServerCapabilities) -> Json:
     sampling, effort = request.sampling, request.sampling.reasoning_effort
     dialect: Dialect | None = "openai" if request.strict else None
     encrypted = target.takes("encrypted_reasoning") and (effort or target.is_a(OPENAI_REASONS))
@@ -37,7 +37,7 @@ def _body(request: Request, target: Target) -> Json:
     )
 
 
-def _items(message: Message, target: Target) -> list[Json]:
+def _items(message: Message, target: ServerCapabilities) -> list[Json]:
     match message:
         case Prompt():
             images = [
@@ -53,7 +53,7 @@ def _items(message: Message, target: Target) -> list[Json]:
             return _reply(message, target) or [{"role": "assistant", "content": NOTHING}]
 
 
-def _reply(reply: Reply, target: Target) -> list[Json]:
+def _reply(reply: Reply, target: ServerCapabilities) -> list[Json]:
     items = []
     for entry, part in common.in_order(reply, target.replay(reply).get("layout", ())):
         if part is None:

@@ -1,0 +1,1 @@
+"""Sessions, and the wiring of their parts. Front ends use Handrail through this package."""

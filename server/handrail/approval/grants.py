@@ -1,0 +1,58 @@
+"""What the user allowed with "session" or "always"."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, NamedTuple, get_args
+
+from handrail.errors import HandrailError, UsageError
+from handrail.settings.sources import read_settings_file
+from handrail.system.files import write_atomically
+
+Kind = Literal["command", "exact command", "tool", "read", "write", "secret"]
+_VERSION = 1
+
+
+class Grant(NamedTuple):
+    """`value` is a command's prefix, its whole text, a tool's name, or a path with all below it."""
+
+    kind: Kind
+    value: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.value}"
+
+
+class GrantFile:
+    """One workspace's lasting grants. It lies in the home, where the workspace's author cannot put any."""
+
+    def __init__(self, home: Path, root: Path) -> None:
+        self._home = home
+        self._root = root
+        self.path = home / "grants" / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:32]}.json"
+
+    def load(self) -> list[Grant]:
+        if not (text := read_settings_file(self.path)).strip():
+            return []
+        try:
+            stored = json.loads(text)
+            if stored["version"] != _VERSION:
+                raise UsageError(f"{self.path} is from a newer Handrail. Upgrade Handrail to use its grants.")
+            grants = [Grant(**entry) for entry in stored["grants"]]
+            if all(grant.kind in get_args(Kind) and isinstance(grant.value, str) for grant in grants):
+                return grants
+        except (ValueError, LookupError, TypeError, RecursionError):
+            pass
+        raise UsageError(f"{self.path} is damaged, so its grants do not count. Mend or remove it.")
+
+    def save(self, grants: Iterable[Grant]) -> None:
+        entries = [grant._asdict() for grant in dict.fromkeys(grants)]
+        text = json.dumps({"version": _VERSION, "workspace": str(self._root), "grants": entries}, indent=2)
+        try:
+            self._home.mkdir(0o700, parents=True, exist_ok=True)
+            self.path.parent.mkdir(0o700, exist_ok=True)
+            write_atomically(self.path, f"{text}\n".encode())
+        except OSError as error:
+            raise HandrailError(f"Cannot write {self.path}: {error.strerror}. Make it writable.") from None

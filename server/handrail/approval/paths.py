@@ -1,0 +1,73 @@
+"""Which files are special. Paths are absolute, with links resolved."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+_SECRET_FILE = re.compile(
+    r"\.env(?:[._-].*)?|.*\.(?:env|pem|key|p12|pfx|jks|keystore|ppk|tfvars)|id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-]\w+)?"
+    r"|[._]netrc|\.(?:envrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)"
+    r"|\.?credentials|\.?(?:credentials|secrets)\.(?:json|toml|ya?ml)",
+    re.DOTALL,
+)
+_SAMPLE = re.compile(r"(?:^|[._-])(?:example|sample|template|dist)(?:\.env)?$")
+_SECRET_FOLDERS = frozenset({".ssh", ".aws", ".gnupg", ".kube"})
+_PROTECTED = (".git", ".handrail", ".vscode")
+
+
+class PathPolicy:
+    def __init__(self, root: Path, home: Path, outputs: Path) -> None:
+        """`outputs` is the one folder in Handrail's home that the model may read."""
+        self.root = root
+        self.outputs = outputs
+        self._home = home.resolve()
+
+    def in_home(self, path: Path) -> bool:
+        """A workspace that lies below the home is no part of it."""
+        in_own_root = self._home in self.root.parents and path.is_relative_to(self.root)
+        return Path(str(path).lower()).is_relative_to(str(self._home).lower()) and not in_own_root
+
+    def holds_secrets(self, path: Path) -> bool:
+        if self.in_home(path) or _SECRET_FOLDERS.intersection(self._parts(path)):
+            return True
+        return (_is_secret_name(path.name) or path == self._linked(".env")) and not os.path.isdir(path)
+
+    def secrets_below(self, folder: Path) -> Callable[[str], bool]:
+        """A test for the files in a folder that may be read, quick enough for thousands."""
+        start, linked = len(folder.as_posix()), self._linked(".env").as_posix()
+        home = f"{self._home.as_posix()}/" if folder in self._home.parents else "\0"
+
+        @cache
+        def is_secret_folder(path: str) -> bool:
+            return f"{path}/".startswith(home) or not _SECRET_FOLDERS.isdisjoint(path[start:].lower().split("/"))
+
+        def is_secret(path: str) -> bool:
+            parent, _, name = path.rpartition("/")
+            return is_secret_folder(parent) or path == linked or _is_secret_name(name)
+
+        return is_secret
+
+    def protected_folder(self, path: Path) -> str | None:
+        """What is written in these can make git, Handrail or the editor run a program."""
+        parts = self._parts(path)
+        return next((name for name in _PROTECTED if name in parts or path.is_relative_to(self._linked(name))), None)
+
+    def _linked(self, name: str) -> Path:
+        return Path(os.path.realpath(self.root / name))
+
+    def _parts(self, path: Path) -> list[str]:
+        return [
+            _as_opened(part) for part in (path.relative_to(self.root) if path.is_relative_to(self.root) else path).parts
+        ]
+
+
+def _as_opened(name: str) -> str:
+    """macOS and Windows ignore case, and Windows also final dots and stream names."""
+    return name.lower().partition("::")[0].rstrip(". ")
+
+
+def _is_secret_name(name: str) -> bool:
+    name = _as_opened(name)
+    return bool(_SECRET_FILE.fullmatch(name)) and not _SAMPLE.search(name)

@@ -1,0 +1,60 @@
+"""Decides whether a call is refused, needs a question, or just runs."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from handrail.approval.access import Access, Concern
+from handrail.approval.grants import Grant
+from handrail.approval.paths import PathPolicy
+from handrail.core.ports import PreparedCall
+from handrail.settings import Settings
+
+if TYPE_CHECKING:
+    from handrail.approval.shell.commands import CommandLine
+
+
+class ApprovalPolicy:
+    """Made anew for each decision, so it follows changes to the settings and the grants."""
+
+    def __init__(
+        self, settings: Settings, places: PathPolicy, grants: Callable[[], Sequence[Grant]], tool: str
+    ) -> None:
+        self._settings = settings
+        self._root = places.root
+        self._access = Access(settings, places, grants, tool)
+        self._tool = tool
+        self._lines: dict[str, CommandLine] = {}
+
+    def refusal(self, plan: PreparedCall) -> str | None:
+        if self._settings.plan and (not plan.read_only or plan.writes or plan.command):
+            return "Plan mode is on: nothing is written and no command runs. Go on reading, then present your plan."
+        if not (plan.command and self._settings.deny and (found := self._line(plan.command).denial)):
+            return None
+        if found.certain:
+            return f"The user's deny rule `{found.rule}` forbids this command. Do not try another way to do the same."
+        if self._settings.approve == "all":
+            return f"This command hides what it runs, so the deny rule `{found.rule}` may apply. Write it out plainly."
+        return None
+
+    def concerns(self, plan: PreparedCall) -> list[Concern]:
+        if self._settings.approve == "all":
+            return []
+        access = self._access
+        found = [concern for path in plan.writes for concern in access.writing(path)]
+        found += [concern for path in plan.reads if path not in plan.writes for concern in access.reading(path)]
+        if plan.command is not None:
+            found += self._line(plan.command).concerns()
+        elif not (plan.read_only or plan.writes or access.tool_approved):
+            found.append(Concern(f"{self._tool} may change anything.", Grant("tool", self._tool)))
+        return list(dict.fromkeys(found))
+
+    def may_read(self, path: Path) -> bool:
+        return self._settings.approve == "all" or not any(self._access.reading(path))
+
+    def _line(self, command: str) -> "CommandLine":
+        from handrail.approval.shell.commands import CommandLine  # loads the grammar
+
+        if command not in self._lines:
+            self._lines[command] = CommandLine(command, self._root, self._settings, self._access)
+        return self._lines[command]

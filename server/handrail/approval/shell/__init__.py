@@ -1,0 +1,1 @@
+"""Parses a command line, and checks it against the allow and deny rules."""

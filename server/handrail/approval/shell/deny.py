@@ -1,0 +1,89 @@
+"""Deny rules. They match widely, since a miss costs more than a false alarm."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from handrail.approval.shell.rules import rule_words
+from handrail.approval.shell.script import Script
+from handrail.approval.shell.words import Word
+from handrail.approval.shell.wrappers import possible_starts
+
+_RUNNER = re.compile(
+    r"(?:\.|source|(?:ba|da|z)?sh|npx|bunx|uvx|python[\d.]* -m|(?:uv|poetry|pdm|pipenv|pipx|conda) run"
+    r"|\w+ (?:exec|dlx)) "
+)
+
+
+@dataclass(frozen=True)
+class Denial:
+    """One that is not `certain` means that the command hides what the rule is about."""
+
+    rule: str
+    certain: bool
+
+
+def denial(script: Script, rules: Sequence[str]) -> Denial | None:
+    doubt = None
+    for rule in rules:
+        if not (wanted := rule_words(rule)):
+            continue
+        answers = {_matches(words, wanted) for command in script.commands for words in _readings(command.words)}
+        if True in answers or ((script.opaque or None in answers) and _mentions(script.source, wanted)):
+            return Denial(rule, certain=True)
+        if None in answers:
+            doubt = doubt or Denial(rule, certain=False)
+    return doubt
+
+
+def _readings(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
+    """The command, and what it runs if it is one like `uv run` or `sh FILE`."""
+    yield words
+    if runner := _RUNNER.match(" ".join([words[0].program, *(word.text for word in words[1:3])])):
+        rest = [Word(""), *words[runner[0].count(" ") :]]
+        yield from (rest[start:] for start in possible_starts(rest) if rest[start].known)
+
+
+def _matches(words: Sequence[Word], rule: Sequence[str]) -> bool | None:
+    """The rule's options count in any order and place. None if it depends on a value that is not known."""
+    if not words[0].known or words[0].pattern:
+        plain_name = re.fullmatch(r'"?\$\{?\w+\}?"?(?:/[\w.-]+)+"?', words[0].text)  # as "$VENV/bin/python"
+        if not plain_name:
+            return None
+    if Word(words[0].text.rstrip('"')).program != Word(rule[0]).program:
+        return False
+    options = {option for word in words[1:] for option in _options(word.text)}
+    if not all(_options(word) <= options for word in rule[1:]):
+        return False
+    return _leads(words[1:], [word for word in rule[1:] if not _options(word)])
+
+
+def _options(word: str) -> set[str]:
+    if re.fullmatch(r"-[A-Za-z]+", word):
+        return set(word[1:])
+    return {word, word.partition("=")[0]} if word.startswith("-") else set()
+
+
+def _leads(arguments: Sequence[Word], wanted: list[str]) -> bool | None:
+    """Whether `wanted` come first among the arguments, options and their values aside."""
+    may_be_value = False
+    for word in arguments:
+        if not wanted:
+            break
+        if word.text.rstrip("/") == wanted[0].rstrip("/"):
+            wanted = wanted[1:]
+        elif not (may_be_value or word.text.startswith("-")):
+            return False if word.known and not word.pattern else None
+        may_be_value = word.text.startswith("-") and "=" not in word.text
+    return not wanted
+
+
+def _mentions(source: str, rule: Sequence[str]) -> bool:
+    """For text that the grammar cannot follow: whether the rule's words occur in it, however they are quoted."""
+    unquoted = re.sub(r"""\\\n|\$?['"]|\\""", "", source).lower()
+    words = re.findall(r"[\w.-]+", f"{source.lower()} {unquoted}")
+    found = {*words, *(word.lstrip("-").removesuffix(".exe") for word in words)}
+    plain = " ".join(word for word in rule[1:] if not _options(word))
+    return found.issuperset([Word(rule[0]).program, *re.findall(r"[\w.-]+", plain.lower())]) and all(
+        _options(word.lower()) <= {option for each in words for option in _options(each)} for word in rule[1:]
+    )

@@ -1,0 +1,114 @@
+"""All that the loop and the guards know of a session: a fold over the log, kept incrementally."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from handrail import events
+from handrail.core.messages import ToolCall, Usage
+from handrail.core.steps import Step
+from handrail.core.transcript import Transcript
+
+_REMEMBERED_STEPS = 150
+
+
+@dataclass(frozen=True)
+class Intervention:
+    guard: str
+    action: str
+    round: int
+
+
+@dataclass
+class TaskProgress:
+    """The work since the user last spoke. Guards judge this alone, so Continue gives a fresh start."""
+
+    question: str = ""
+    rounds: int = 0
+    steps: deque[Step] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_STEPS))
+    replies: deque[events.AssistantMessage] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_STEPS))
+    interventions: list[Intervention] = field(default_factory=list)
+    # Rounds up to this one lost their results to a compaction, so fetching them again is excused.
+    forgotten_through: int = 0
+
+
+@dataclass
+class State:
+    usage: Usage = field(default_factory=Usage)
+    transcript: Transcript = field(default_factory=Transcript)
+    attempt: TaskProgress = field(default_factory=TaskProgress)
+    turn: int = 0
+    turn_open: bool = False
+    answered: bool = False
+    told_to_plan: bool = False
+    open_calls: dict[str, ToolCall] = field(default_factory=dict)
+    started_calls: set[str] = field(default_factory=set)
+    call_ids: set[str] = field(default_factory=set)
+    # By model and assumed window, so that a server restarted with a larger one is believed.
+    windows: dict[tuple[str, int], int] = field(default_factory=dict)
+    # For each model, the last reply request whose size the server reported.
+    anchors: dict[str, events.RequestEnded] = field(default_factory=dict)
+
+    def apply(self, event: events.Event) -> None:
+        self.transcript.apply(event)
+        match event:
+            case events.TurnStarted():
+                self.turn, self.turn_open = event.seq, True
+            case events.TurnEnded() | events.Rewound():
+                self.turn_open = False
+            case events.UserMessage():
+                self.attempt = TaskProgress(event.text, self.attempt.rounds if event.steering else 0)
+                self.answered = False
+            case events.RequestEnded():
+                self.usage = event.total
+                if event.purpose == "reply" and not event.usage.estimated:
+                    self.anchors[event.model] = event
+            case events.AssistantMessage():
+                self.attempt.rounds += 1
+                self.attempt.replies.append(event)
+                self.answered = not event.calls
+                self.open_calls = {call.id: call for call in event.calls}
+                self.call_ids.update(self.open_calls)
+            case events.ToolStarted():
+                self.started_calls.add(event.call_id)
+            case events.ToolResult():
+                self._record_step(event)
+            case events.GuardActed():
+                self.attempt.interventions.append(Intervention(event.guard, event.action, self.attempt.rounds))
+                self.answered = False
+            case events.Note(topic="plan_on" | "plan_off"):
+                self.told_to_plan = event.topic == "plan_on"
+            case events.WindowLearned():
+                self.windows[event.model, event.assumed] = event.tokens
+            case events.Compacted():
+                whole = max(event.drop_before, event.mask_before)
+                intact = sum(reply.seq >= whole for reply in self.attempt.replies)
+                self.attempt.forgotten_through = max(self.attempt.forgotten_through, self.attempt.rounds - intact)
+
+    def _record_step(self, result: events.ToolResult) -> None:
+        self.started_calls.discard(result.call_id)
+        call = self.open_calls.pop(result.call_id)
+        step = Step(
+            result.tool,
+            call.arguments,
+            result.output,
+            failed=result.status == "error",
+            rejected=result.status == "rejected",
+            exit_code=result.exit_code,
+            timed_out=result.timed_out,
+            changed=result.changed,
+            round=self.attempt.rounds,
+        )
+        self.attempt.steps.append(step)
+
+    def estimate(self, model: str, counted: int) -> tuple[int, int]:
+        """The server's likely count for a request that Handrail counts as `counted`, and the guessed share."""
+        anchor = self.anchors.get(model)
+        ratio = anchor.usage.input_tokens / anchor.counted_tokens if anchor else 0
+        if anchor is None or ratio < 0.5:  # some servers leave their cached prefix out of the count
+            return counted, counted
+        newer = counted - anchor.counted_tokens
+        if newer < 0:
+            scaled = round(counted * ratio)
+            return scaled, scaled
+        guessed = round(newer * min(max(ratio, 1), 2))
+        return anchor.usage.input_tokens + guessed, guessed

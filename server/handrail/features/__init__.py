@@ -1,0 +1,1 @@
+"""Capabilities, one file or folder each. `app/features.py` lists them."""

@@ -1,0 +1,169 @@
+"""Undo and redo: which changes to take back, and which files must be left alone."""
+
+import errno
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from handrail.core.log import Log
+from handrail.core.ports import Workspace
+from handrail.errors import StoreError, UsageError
+from handrail.events import FileChange, Undone
+from handrail.features.undo.ledger import Change, Ledger
+from handrail.features.undo.listing import file_changes, folders_above
+from handrail.features.undo.recorder import Recorder
+from handrail.features.undo.restore import Move, needs_content, restore
+from handrail.features.undo.store import CheckpointStore
+from handrail.features.undo.versions import ABSENT, Reader, Version, name_in
+from handrail.settings import Config
+
+_CHANGED_SINCE = "It was changed outside Handrail since."
+_CHANGED_BETWEEN = "It was changed outside Handrail during the turn."
+_DOUBTFUL = "It is not certain who changed it: Handrail was ended during a call, or another session was at work."
+_NO_COPY = "There is no copy to restore: the file was too large or held a secret, or the checkpoint is damaged."
+_SECRET = "It may hold secrets, so its copy was kept in memory only, by a Handrail that has exited. Restore it by hand."
+_ONLY_COPY = "It is too large or holds a secret, so no redo could bring it back."
+_NOT_EMPTY = "The folder holds files that are ignored, or not from this turn."
+YIELDS_TO_FORCE = (_CHANGED_SINCE, _CHANGED_BETWEEN, _DOUBTFUL, _ONLY_COPY)
+
+
+class Checkpoints:
+    """For an undo or a redo, the caller holds the session. `force` also restores files that would be kept."""
+
+    def __init__(self, config: Config, log: Log, workspace: Workspace, reader: Reader) -> None:
+        self._config = config
+        self._log = log
+        self._workspace = workspace
+        self._reader = reader
+        self._store = CheckpointStore(config.home)
+        self._ledger = Ledger(self._store, log.session_id, config.root)
+        self.recorder = Recorder(config, log, self._store, self._ledger, reader)
+
+    async def undo(self, turn: int | None = None, paths: Sequence[str] | None = None, *, force: bool = False) -> Undone:
+        """By default, all of the last turn that still has changes to take back."""
+        undone = await self._apply(*await self._to_undo(turn, paths, force=force), force=force)
+        self._log.emit(undone)
+        return undone
+
+    async def redo(self, *, force: bool = False) -> Undone:
+        """Takes back the latest undo."""
+        redone = await self._apply(*self._to_redo(force=force), force=force, redo=True)
+        self._log.emit(redone)
+        return redone
+
+    async def undo_since(self, seq: int) -> list[Undone]:
+        """Undoes all calls after this event, newest turn first. The caller emits the events."""
+        await self.recorder.recover()
+        return [
+            await self._apply(turn, changes)
+            for turn in self._ledger.turns()
+            if (changes := self._ledger.in_effect(turn, since=seq, skipped=True))
+        ]
+
+    async def preview(self, *, redo: bool = False, force: bool = False) -> list[FileChange]:
+        """The turn's changes that `undo` would take back, or `redo` put back."""
+        _, changes = self._to_redo(force=force) if redo else await self._to_undo(None, None, force=force)
+        return file_changes(changes)
+
+    async def versions(self, turn: int, path: str) -> tuple[bytes | None, bytes | None]:
+        """A file before and after a turn. None stands for no file."""
+        change = self._ledger.of_turn(turn).get(self._name(path))
+        if change is None:
+            raise UsageError(f"There is no checkpoint of {path} for that turn. It may have been pruned.")
+        return self._content(path, change.before), self._content(path, change.after)
+
+    async def aclose(self) -> None:
+        await self.recorder.aclose()
+        self._store.close()
+
+    def _name(self, path: str) -> str:
+        return name_in(self._config.root, Path(path))
+
+    def _content(self, path: str, version: Version) -> bytes | None:
+        if not version.digest:
+            return None
+        if (data := self._store.content(version)) is None:
+            raise StoreError(f"Cannot show {path}. {_NO_COPY}")
+        return data
+
+    async def _to_undo(
+        self, turn: int | None, paths: Sequence[str] | None, *, force: bool
+    ) -> tuple[int, dict[str, Change]]:
+        await self.recorder.recover()
+        for candidate in self._ledger.turns() if turn is None else [turn]:
+            changes = self._ledger.in_effect(candidate, skipped=force or turn is not None or paths is not None)
+            if changes := changes if paths is None else _chosen(changes, {self._name(path) for path in paths}):
+                return candidate, changes
+        settings = self._config.settings
+        if not settings.checkpoints:
+            raise UsageError("There is nothing to undo, as checkpoints are off. Set `checkpoints = true`.")
+        raise UsageError(
+            "There is nothing to undo: no file was changed, all is undone, or the checkpoints are gone "
+            f"(they are kept for {settings.checkpoint_days:g} days)."
+        )
+
+    def _to_redo(self, *, force: bool) -> tuple[int, dict[str, Change]]:
+        if found := self._ledger.last_undone(skipped=force):
+            return found
+        raise UsageError("There is nothing to redo: no undo is in effect in this session.")
+
+    async def _apply(
+        self, turn: int, changes: Mapping[str, Change], *, force: bool = False, redo: bool = False
+    ) -> Undone:
+        moves: dict[str, Move] = {}
+        kept: dict[str, str] = {}
+        for path, change in changes.items():
+            match await self._judge(path, change, force=force, redo=redo):
+                case str(reason):
+                    kept[path] = reason
+                case Move() as move:
+                    moves[path] = move
+        failed = await restore(self._config.root, self._workspace, self._store, moves)
+        kept |= {path: _NOT_EMPTY for path, error in failed.items() if error.errno in (errno.ENOTEMPTY, errno.EEXIST)}
+        done = {path: change for path, change in changes.items() if path not in kept and path not in failed}
+        self._ledger.mark(done, {path: changes[path] for path in kept}, redo=redo)
+        # These stay unmarked, so that the same command finishes the work once the cause is mended.
+        kept = {path: f"{error.strerror or error}. Mend that and try again." for path, error in failed.items()} | kept
+        implied = folders_above(kept)
+        return Undone(
+            turn=turn,
+            restored=[change.path for change in file_changes(done)],
+            kept={path: kept[path] for path in sorted(kept) if path not in implied or kept[path] != _NOT_EMPTY},
+            redo=redo,
+        )
+
+    async def _judge(self, path: str, change: Change, *, force: bool, redo: bool) -> Move | str | None:
+        """What to do, or why to keep the file, or None if it is as it should be."""
+        expected, target = (change.before, change.replaced or change.after) if redo else (change.after, change.before)
+        on_disk, as_seen = await self._reader.views(self._config.root / path)
+        others = [view for view in (as_seen, on_disk) if view.version != target]
+        if not others:
+            return None
+        foreign = [view for view in others if view.version != expected]
+        now = (foreign or others)[0]
+        move = Move(now.version, target)
+        if needs_content(move) and self._store.content(target) is None:
+            return _SECRET if self._reader.is_secret_file(self._config.root / path) else _NO_COPY
+        if not force and foreign:
+            return _CHANGED_SINCE
+        if not (force or redo) and (reason := self._doubt(change)):
+            return reason
+        if not redo and (foreign or change.replaced):
+            self._ledger.keep_replaced(path, change, now)
+        return move
+
+    def _doubt(self, change: Change) -> str | None:
+        if "doubtful" in change.causes:
+            return _DOUBTFUL
+        if change.interleaved:
+            return _CHANGED_BETWEEN
+        # A command may have moved the file here from a place that undo does not cover.
+        is_new_file = change.before == ABSENT and change.after.digest and "edit" not in change.causes
+        return _ONLY_COPY if is_new_file and self._store.content(change.after, secrets=False) is None else None
+
+
+def _chosen(changes: Mapping[str, Change], paths: set[str]) -> dict[str, Change]:
+    """Those at or below the paths, and the folders above them in which no other file changed."""
+    chosen = {path for path in changes if path in paths or folders_above([path]) & paths}
+    above = folders_above(chosen)
+    chosen |= above - folders_above(changes.keys() - chosen - above)
+    return {path: change for path, change in changes.items() if path in chosen}

@@ -1,0 +1,1 @@
+"""The wording and the prompts that the front ends share."""

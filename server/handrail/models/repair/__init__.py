@@ -1,0 +1,1 @@
+"""Gets valid calls out of small models."""

@@ -1,0 +1,1 @@
+"""The one way to reach the operating system: files, programs, processes, secrets and the network."""
