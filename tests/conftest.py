@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from handrail.settings.schema import UNPREFIXED
 from tests.support.model import ScriptedModel
 from tests.support.project import Project
+from tests.support.rpc import Client
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -54,3 +55,18 @@ def project(tmp_path, home, model):
     root = tmp_path.resolve() / "app"
     root.mkdir()
     return Project(root, home, model)
+
+
+@pytest.fixture
+def serve(project):
+    """Starts `handrail serve` on the scripted model, and returns an initialized client."""
+    clients = []
+
+    def start(*flags, model=True, **capabilities):
+        clients.append(Client(project, *(project.model_flags if model else ()), *flags))
+        clients[-1].initialize(**capabilities)
+        return clients[-1]
+
+    yield start
+    for client in clients:
+        client.close()

@@ -6,7 +6,9 @@ import type { Chat } from "./chat";
 import type { Parts } from "./extension";
 import { dollars, spent } from "./format";
 import type { ActionHandlers } from "./panel";
+import type { Server } from "./server";
 import { saveSettings } from "./settings";
+import { causeOf } from "./wording";
 
 export function createActions({ context, supervisor, chat, approvals, diffs, mentions }: Parts): ActionHandlers {
   const workspace = () => chat.state.info?.workspace ?? "";
@@ -71,7 +73,7 @@ export function createActions({ context, supervisor, chat, approvals, diffs, men
     redo: () => chat.request("handrail/files/redo", {}),
 
     sessions: async (search) => (await chat.request("handrail/session/list", { search })).sessions,
-    resume: (sessionId) => chat.switchTo(sessionId),
+    resume: async (sessionId) => resume(await supervisor.running(), chat, sessionId),
     rename: async (sessionId, title) =>
       (await supervisor.running()).request("handrail/session/rename", { sessionId, title }),
     export: async (sessionId) => {
@@ -98,6 +100,28 @@ async function openPath(root: string, path: string, line?: number): Promise<void
   if (!uri) throw new Error(`There is no file ${path} in ${root}.`);
   const selection = line ? new vscode.Range(line - 1, 0, line - 1, 0) : undefined;
   await vscode.commands.executeCommand("vscode.open", uri, { selection });
+}
+
+/** Opens a stored chat. If it belongs to another folder, or its folder is gone, it offers the way on. */
+async function resume(server: Server, chat: Chat, sessionId: string): Promise<boolean> {
+  try {
+    return await chat.switchTo(sessionId);
+  } catch (error) {
+    const cause = causeOf(error);
+    const folder = String(cause?.data.folder);
+    const here = chat.state.info?.workspace;
+    if (cause?.kind === "wrong_folder") {
+      const question = `This chat belongs to ${folder}, and goes on only there.`;
+      if (await vscode.window.showWarningMessage(question, { modal: true }, "Open That Folder"))
+        await vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(folder), { forceNewWindow: true });
+      return false;
+    }
+    if (cause?.kind !== "missing_folder" || !here) throw error;
+    const question = `This chat belongs to ${folder}, which no longer exists. Is ${here} the same project?`;
+    if (!(await vscode.window.showWarningMessage(question, { modal: true }, "Move the Chat Here"))) return false;
+    await server.request("handrail/session/move", { sessionId, folder: vscode.Uri.file(here).toString() });
+    return chat.switchTo(sessionId);
+  }
 }
 
 async function raiseBudget(chat: Chat): Promise<boolean> {

@@ -5,12 +5,12 @@ import { LSPErrorCodes, ResponseError } from "vscode-languageclient/node";
 import { Activity } from "./activity";
 import type { Approvals } from "./approvals";
 import type { ChatEvent, Page, PanelState, ServerMethods } from "./bridge";
-import { messageOf } from "./format";
 import type { Panel } from "./panel";
 import type { SessionInfo } from "./protocol";
 import type { Server } from "./server";
 import { serverSettings, storedKeys } from "./settings";
 import type { Supervisor } from "./supervisor";
+import { explain, messageOf } from "./wording";
 
 const PAGE_EVENTS = 300;
 const BATCH_MS = 30;
@@ -18,10 +18,11 @@ const REMEMBERED = "chat.v1";
 
 type Params<Method extends keyof ServerMethods> = ServerMethods[Method]["params"];
 
-/** Survives a restart of the server or the window, so that plan mode never lapses unnoticed. */
+/** The chat to open after a reload. */
 interface Remembered {
   sessionId: string;
-  settings: Record<string, unknown>;
+  /** An earlier release kept the chat's own settings here. They are handed to the server once. */
+  settings?: Record<string, unknown>;
 }
 
 export class Chat {
@@ -76,14 +77,14 @@ export class Chat {
     return server.request(method, { sessionId: this.current?.sessionId, ...params } as Params<Method>);
   }
 
-  hear(event: ChatEvent): void {
+  onEvent(event: ChatEvent): void {
     if (event.sessionId !== this.current?.sessionId) return;
     this.batch.push(event);
     this.publish(this.activity.apply(event));
     if (event.type !== "turn_ended") return;
     void this.sync(false); // the turn may have added a prompt file
     if (event.reason !== "cancelled")
-      void this.panel.notify(event.message.slice(0, 200) || "Handrail has finished.", "Show");
+      void this.panel.notify(explain(event).slice(0, 200) || "Handrail has finished.", "Show");
     if (event.reason === "completed") void vscode.commands.executeCommand("setContext", "handrail.answered", true);
   }
 
@@ -115,7 +116,7 @@ export class Chat {
       return false;
     await this.inOrder(async (server) => {
       const left = this.current;
-      await this.enter(server, sessionId ? { sessionId, settings: {} } : await create(server, folder));
+      await this.enter(server, sessionId ? { sessionId } : await create(server, folder));
       if (left) await server.request("handrail/session/close", left);
     });
     await this.sync(false);
@@ -123,12 +124,10 @@ export class Chat {
   }
 
   /** Changes settings for this chat alone. */
-  async override(values: Record<string, unknown>): Promise<void> {
+  async override(settings: Record<string, unknown>): Promise<void> {
     await this.inOrder(async (server) => {
       if (!this.current) return;
-      const changed = { ...this.current, settings: { ...this.current.settings, ...values } };
-      await server.request("handrail/session/configure", changed);
-      await this.remember(changed);
+      await server.request("handrail/session/configure", { sessionId: this.current.sessionId, settings, merge: true });
     });
     await this.sync(false);
   }
@@ -160,20 +159,22 @@ export class Chat {
     } catch (error) {
       // If a new session opens, the fault lay in the stored one, which must not block the panel.
       await this.enter(server, await create(server));
-      const notice = { type: "notice", level: "warning", message: messageOf(error), sessionId: "", seq: 0 } as const;
-      this.batch.push(notice);
+      const message = messageOf(error);
+      this.batch.push({ type: "notice", level: "warning", message, cause: null, sessionId: "", seq: 0 });
     }
   }
 
-  private async enter(server: Server, chat: Remembered): Promise<void> {
-    await server.request("handrail/session/configure", chat);
+  private async enter(server: Server, { sessionId, settings }: Remembered): Promise<void> {
+    const chat = { sessionId };
+    if (settings) await server.request("handrail/session/configure", { sessionId, settings, merge: true });
     const info = await server.request("handrail/session/info", chat);
-    const { events } = await server.request("handrail/session/load", { sessionId: chat.sessionId, limit: PAGE_EVENTS });
-    if (chat.sessionId !== this.current?.sessionId) this.activity = new Activity();
+    const { events } = await server.request("handrail/session/load", { sessionId, limit: PAGE_EVENTS });
+    if (sessionId !== this.current?.sessionId) this.activity = new Activity();
     if (!this.activity.busy) {
       for (const event of events) this.activity.apply(event);
       this.activity.busy = false; // a turn that is still open belongs to another process
     }
+    this.activity.queue = { steering: info.steering, followUps: info.followUps };
     this.info = info;
     this.batch = [];
     this.panel.post({ type: "reset", ...paged([...events, ...this.activity.streamed]) });
@@ -211,5 +212,5 @@ async function create(server: Server, folder?: vscode.Uri): Promise<Remembered> 
   const edited = vscode.window.activeTextEditor?.document.uri;
   const fitting = (edited && vscode.workspace.getWorkspaceFolder(edited)) ?? vscode.workspace.workspaceFolders?.[0];
   const { sessionId } = await server.request("handrail/session/new", { folder: (folder ?? fitting?.uri)?.toString() });
-  return { sessionId, settings: {} };
+  return { sessionId };
 }

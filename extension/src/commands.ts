@@ -2,8 +2,9 @@
 import * as vscode from "vscode";
 import type { Mention } from "./bridge";
 import type { Parts } from "./extension";
-import { inert, messageOf } from "./format";
+import { inert } from "./format";
 import { Models } from "./models";
+import { messageOf } from "./wording";
 
 const LINES_AROUND_A_PROBLEM = 5;
 
@@ -67,10 +68,14 @@ export function registerCommands({ context, log, supervisor, panel, chat, approv
   }
 
   async function revokeGrants(): Promise<void> {
-    const { rules } = await chat.request("handrail/grants/list", {});
-    if (!rules.length) return void vscode.window.showInformationMessage("Nothing is always allowed in this folder.");
-    const picked = await vscode.window.showQuickPick(rules, { title: "Ask Again For…", canPickMany: true });
-    if (picked?.length) await chat.request("handrail/grants/revoke", { rules: picked });
+    const { rules, sessionRules } = await chat.request("handrail/grants/list", {});
+    const items = [
+      ...rules.map((label) => ({ label, description: "always, in this folder" })),
+      ...sessionRules.map((label) => ({ label, description: "in this chat" })),
+    ];
+    if (!items.length) return void vscode.window.showInformationMessage("Nothing is always allowed in this folder.");
+    const picked = await vscode.window.showQuickPick(items, { title: "Ask Again For…", canPickMany: true });
+    if (picked?.length) await chat.request("handrail/grants/revoke", { rules: picked.map(({ label }) => label) });
   }
 
   async function trustSettings(): Promise<void> {

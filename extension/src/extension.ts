@@ -32,7 +32,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const diffs = new Diffs();
   const approvals = new Approvals(panel, diffs);
   const handlers: Handlers = {
-    "handrail/event": ({ event }) => chat.hear(event),
+    "handrail/event": ({ event }) => chat.onEvent(event),
     "handrail/approve": (request, cancellation) => approvals.ask(request, cancellation),
     "handrail/diagnostics": diagnostics,
   };

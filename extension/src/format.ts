@@ -9,7 +9,6 @@ export const short = (value: number) => (value < 10_000 ? count(value) : compact
 export const dollars = (value: number) => `$${value.toFixed(value > 0 && value < 0.1 ? 4 : 2)}`;
 export const spent = (usage?: Usage) => (usage ? usage.inputTokens + usage.outputTokens : 0);
 export const plural = (value: number, noun: string) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
-export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
 export function spending(usage?: Usage): string {
   const cost = usage?.costUsd == null ? "" : ` · ${dollars(usage.costUsd)}`;

@@ -4,6 +4,7 @@ import type { Chat } from "./chat";
 import { inert } from "./format";
 import type { Provider } from "./protocol";
 import { saveSettings, setting } from "./settings";
+import { explain } from "./wording";
 
 const RECENT = "recentModels.v1";
 const MOST_RECENT = 5;
@@ -69,11 +70,12 @@ export class Models {
   }
 
   async test(): Promise<void> {
-    const { ok, message, warnings } = await vscode.window.withProgress(
+    const result = await vscode.window.withProgress(
       { location: vscode.ProgressLocation.Notification, title: "Testing the model…" },
       () => this.chat.request("handrail/model/test", {}),
     );
-    const report = inert([message, ...warnings].join(" "));
+    const { ok, warningCauses } = result;
+    const report = inert([result, ...warningCauses.map((cause) => ({ cause, message: "" }))].map(explain).join(" "));
     void vscode.commands.executeCommand("setContext", "handrail.tested", ok);
     if (ok) {
       const next = await vscode.window.showInformationMessage(report, "Open Chat");

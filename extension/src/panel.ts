@@ -2,7 +2,8 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import type { Actions, Call, Mention, ToPanel, View } from "./bridge";
-import { inert, messageOf } from "./format";
+import { inert } from "./format";
+import { messageOf } from "./wording";
 
 export type ActionHandlers = {
   [Name in keyof Actions]: (

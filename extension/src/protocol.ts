@@ -34,6 +34,10 @@ export interface Protocol {
       params: RenameParams;
       result: Empty;
     };
+    "handrail/session/move": {
+      params: MoveParams;
+      result: Empty;
+    };
     "handrail/session/export": {
       params: SessionRef;
       result: Exported;
@@ -133,7 +137,7 @@ export interface Providers {
   providers: Provider[];
 }
 /**
- * `example` is a model to offer. A provider without one is a server that the user runs.
+ * A provider with a preset. `example` is a model to offer; one without it is a server that the user runs.
  */
 export interface Provider {
   name: string;
@@ -145,7 +149,7 @@ export interface SessionRef {
   sessionId: string;
 }
 /**
- * `message` says what happened, and if the model did not answer, what to do.
+ * The result of testing a model. `message` says what happened, and if the model did not answer, what to do.
  */
 export interface Probe {
   ok: boolean;
@@ -157,6 +161,20 @@ export interface Probe {
   small: boolean;
   warnings: string[];
   offers: string[];
+  cause: Cause | null;
+  warningCauses: Cause[];
+}
+/**
+ * Why something failed, stopped, was refused or is reported.
+ *
+ * `text` says what happened and names no flag or button. A front end adds the way on from `kind` and `data`.
+ */
+export interface Cause {
+  kind: string;
+  text: string;
+  data: {
+    [k: string]: unknown;
+  };
 }
 /**
  * `folder` is a file URI; by default the `rootUri`.
@@ -176,6 +194,10 @@ export interface Events {
   events: (
     | TurnStarted
     | UserMessage
+    | MessageQueued
+    | MessagesWithdrawn
+    | SettingsChanged
+    | GrantsChanged
     | QueueChanged
     | RequestStarted
     | TextDelta
@@ -203,15 +225,22 @@ export interface Events {
   )[];
 }
 /**
- * A turn began.
+ * A turn began, under this budget.
  */
 export interface TurnStarted {
   type: "turn_started";
   sessionId: string;
   seq: number;
+  budget: Budget | null;
+}
+export interface Budget {
+  tokens: number | null;
+  usd: number | null;
 }
 /**
  * A message reached the conversation. A `steering` one joined work that was under way.
+ *
+ * `queue_id` is set if it waited in the queue first.
  */
 export interface UserMessage {
   type: "user_message";
@@ -221,6 +250,7 @@ export interface UserMessage {
   attachments: Attachment[];
   images: Image[];
   steering: boolean;
+  queueId: string | null;
 }
 /**
  * Material that goes with a message: a file, a selection, problems, a terminal's output.
@@ -235,6 +265,46 @@ export interface Attachment {
 export interface Image {
   mediaType: "image/png" | "image/jpeg" | "image/gif" | "image/webp";
   data: string;
+}
+/**
+ * A message began to wait. It leaves the queue with the `user_message` that has its `queue_id`.
+ */
+export interface MessageQueued {
+  type: "message_queued";
+  sessionId: string;
+  seq: number;
+  queued: UserMessage;
+}
+/**
+ * The user took waiting messages back.
+ */
+export interface MessagesWithdrawn {
+  type: "messages_withdrawn";
+  sessionId: string;
+  seq: number;
+  queueIds: string[];
+}
+/**
+ * The session's own settings changed. These are all of them now.
+ */
+export interface SettingsChanged {
+  type: "settings_changed";
+  sessionId: string;
+  seq: number;
+  settings: {
+    [k: string]: unknown;
+  };
+}
+/**
+ * What is allowed for this session changed. These are all of its grants now, each a `kind` and a `value`.
+ */
+export interface GrantsChanged {
+  type: "grants_changed";
+  sessionId: string;
+  seq: number;
+  grants: {
+    [k: string]: string;
+  }[];
 }
 /**
  * The messages that still wait.
@@ -260,10 +330,6 @@ export interface RequestStarted {
   contextTokens: number;
   contextWindow: number;
   budget: Budget;
-}
-export interface Budget {
-  tokens: number | null;
-  usd: number | null;
 }
 /**
  * A piece of the answer.
@@ -384,7 +450,9 @@ export interface ToolOutput {
   text: string;
 }
 /**
- * The one result of a call. The model reads `output`; `changed` maps each changed path to a content hash.
+ * The one result of a call. The model reads `output`.
+ *
+ * `changed` maps each changed path to a content hash. `cause` says why the call was not allowed to run.
  */
 export interface ToolResult {
   type: "tool_result";
@@ -401,6 +469,7 @@ export interface ToolResult {
   changed: {
     [k: string]: string;
   };
+  cause: Cause | null;
 }
 /**
  * A guard rail stepped in. `message` says what it saw; the model reads it too, unless it is a stop.
@@ -444,6 +513,7 @@ export interface Notice {
   seq: number;
   level: "info" | "warning";
   message: string;
+  cause: Cause | null;
 }
 /**
  * Something that Handrail told the model, such as that plan mode is on.
@@ -477,6 +547,8 @@ export interface MemoryWritten {
 }
 /**
  * Messages before `drop_before` left the context, and results before `mask_before` lost their text.
+ *
+ * Earlier briefs and plans stay in spite of `drop_before`, unless they lie before `unpin_before`.
  */
 export interface Compacted {
   type: "compacted";
@@ -485,6 +557,7 @@ export interface Compacted {
   step: "mask" | "summarise" | "drop";
   dropBefore: number;
   maskBefore: number;
+  unpinBefore: number;
   memoryTokens: number;
   tokensBefore: number;
   tokensAfter: number;
@@ -504,7 +577,9 @@ export interface FileChange {
   kind: "added" | "modified" | "deleted";
 }
 /**
- * A turn's changes were taken back, or with `redo` put back. `kept` maps untouched paths to the reason.
+ * A turn's changes were taken back, or with `redo` put back.
+ *
+ * `kept` maps each path that was left alone to the reason, and `kept_kinds` to that reason's kind.
  */
 export interface Undone {
   type: "undone";
@@ -513,6 +588,9 @@ export interface Undone {
   turn: number;
   restored: string[];
   kept: {
+    [k: string]: string;
+  };
+  keptKinds: {
     [k: string]: string;
   };
   redo: boolean;
@@ -528,6 +606,9 @@ export interface Rewound {
 }
 /**
  * A turn's last event. `usage` totals the session.
+ *
+ * `answer` is the text of the turn's last reply, `changed` the paths that it changed, and `refused` the number of
+ * its calls that were not approved. `cause` is null if it completed.
  */
 export interface TurnEnded {
   type: "turn_ended";
@@ -536,6 +617,10 @@ export interface TurnEnded {
   reason: "completed" | "iteration_limit" | "tool_failures" | "loop" | "budget" | "cancelled" | "error";
   message: string;
   usage: Usage;
+  answer: string;
+  changed: string[];
+  refused: number;
+  cause: Cause | null;
 }
 export interface ListParams {
   search?: string;
@@ -544,7 +629,7 @@ export interface SessionList {
   sessions: SessionSummary[];
 }
 /**
- * `updated` is in seconds since 1970.
+ * A stored session, as a list shows it. `updated` is in seconds since 1970.
  */
 export interface SessionSummary {
   sessionId: string;
@@ -557,20 +642,28 @@ export interface RenameParams {
   sessionId: string;
   title: string;
 }
+/**
+ * `folder` is the file URI of the session's folder, after that was renamed or moved.
+ */
+export interface MoveParams {
+  sessionId: string;
+  folder: string;
+}
 export interface Exported {
   markdown: string;
 }
 /**
- * Replaces this session's own settings, which beat all others.
+ * Replaces this session's own settings, which beat all others. With `merge`, those not named stay.
  */
 export interface SessionSettings {
   sessionId: string;
   settings: {
     [k: string]: unknown;
   };
+  merge?: boolean;
 }
 /**
- * The settings in force, whatever their source.
+ * The settings in force, whatever their source, and the messages that wait.
  */
 export interface SessionInfo {
   workspace: string;
@@ -587,7 +680,12 @@ export interface SessionInfo {
   autoApproveTools: string[];
   budget: Budget;
   commands: SlashCommand[];
+  steering: string[];
+  followUps: string[];
 }
+/**
+ * A prompt file. `name` has no slash.
+ */
 export interface SlashCommand {
   name: string;
   description: string;
@@ -599,6 +697,10 @@ export interface UsageReport {
   events: (
     | TurnStarted
     | UserMessage
+    | MessageQueued
+    | MessagesWithdrawn
+    | SettingsChanged
+    | GrantsChanged
     | QueueChanged
     | RequestStarted
     | TextDelta
@@ -627,7 +729,7 @@ export interface UsageReport {
   context: ContextBreakdown;
 }
 /**
- * Estimated tokens. `history` includes the `largest_results`.
+ * What fills the context, in estimated tokens. `history` includes the `largest_results`.
  */
 export interface ContextBreakdown {
   instructions: number;
@@ -669,10 +771,11 @@ export interface Versions {
   after: string | null;
 }
 /**
- * What was allowed with "always" in the session's folder.
+ * What was allowed with "always" in the session's folder, and with "session" in this session.
  */
 export interface Grants {
   rules: string[];
+  sessionRules: string[];
 }
 export interface RevokeParams {
   sessionId: string;
@@ -693,6 +796,10 @@ export interface EventParams {
   event:
     | TurnStarted
     | UserMessage
+    | MessageQueued
+    | MessagesWithdrawn
+    | SettingsChanged
+    | GrantsChanged
     | QueueChanged
     | RequestStarted
     | TextDelta
@@ -719,6 +826,8 @@ export interface EventParams {
     | TurnEnded;
 }
 /**
+ * Asks the user whether a call may run.
+ *
  * `reason` says why it asks. `rules` are what "session" or "always" would add; if empty, offer neither.
  */
 export interface ApprovalRequest {
@@ -744,7 +853,7 @@ export interface FileEdit {
   after: string;
 }
 /**
- * `command` replaces the proposed command.
+ * The user's answer to an `ApprovalRequest`. `command` replaces the proposed command.
  */
 export interface Approval {
   decision: "once" | "session" | "always" | "reject";

@@ -2,9 +2,9 @@
 import * as vscode from "vscode";
 import type { Phase } from "./bridge";
 import { type Environment, NoPythonError } from "./environment";
-import { messageOf } from "./format";
 import { type Handlers, Server } from "./server";
 import { setting } from "./settings";
+import { messageOf } from "./wording";
 
 const SILENT_MS = 8000;
 const MOST_RESTARTS = 3;

@@ -3,12 +3,13 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { EventOf } from "../src/bridge";
 import { count, plural } from "../src/format";
+import { explain } from "../src/wording";
 import { ask, say } from "./host";
 import { Markdown } from "./Markdown";
 import { Button, Evidence, Icon, IconButton } from "./widgets";
 
 const FIRST_FILES = 8;
-const HELP_LINK = / See docs\/troubleshooting\.md#\w+$/;
+const NEEDS_KEY = ["missing_key", "bad_key"];
 
 const STOPS = {
   completed: "Done",
@@ -74,7 +75,7 @@ export function StopCard({
   isLast: boolean;
   undoable?: number;
 }) {
-  const { reason, message } = ended;
+  const { reason, cause } = ended;
   const goOn = () => say("Continue.");
   const raiseBudget = async () => (await ask("raiseBudget"))?.value && goOn();
   const look = { cancelled: ["debug-stop", ""], error: ["error", "error"] } as const;
@@ -82,14 +83,16 @@ export function StopCard({
   const help = <IconButton icon="question" label="Help with this stop" onClick={() => ask("openHelp", reason)} />;
   return (
     <Card icon={icon} title={STOPS[reason]} tone={tone} aside={help}>
-      <Evidence text={message.replace(HELP_LINK, "").replace(`${STOPS[reason]}. `, "")} />
+      <Evidence text={explain(ended)} />
       {isLast && (
         <div class="buttons">
           <Button kind="primary" onClick={reason === "budget" ? raiseBudget : goOn}>
             {reason === "budget" ? "Raise budget" : "Continue"}
           </Button>
           {["loop", "tool_failures", "error"].includes(reason) && <SwitchModel />}
-          {message.includes("_API_KEY") && <Button onClick={() => ask("command", "setKey")}>Store a key</Button>}
+          {NEEDS_KEY.includes(cause?.kind ?? "") && (
+            <Button onClick={() => ask("command", "setKey")}>Store a key</Button>
+          )}
           {undoable !== undefined && <Button onClick={() => ask("undo", undoable)}>Undo</Button>}
         </div>
       )}
@@ -219,10 +222,10 @@ export function UndoNote({ undone: { redo, restored, kept }, isLast }: { undone:
   );
 }
 
-export function Notice({ notice: { level, message } }: { notice: EventOf<"notice"> }) {
+export function Notice({ notice }: { notice: EventOf<"notice"> }) {
   return (
-    <Note icon={level} text={message}>
-      {message.includes("`handrail trust`") && (
+    <Note icon={notice.level} text={explain(notice)}>
+      {notice.cause?.kind === "untrusted_settings" && (
         <Button kind="link" onClick={() => ask("command", "trustSettings")}>
           Review
         </Button>

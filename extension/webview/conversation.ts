@@ -129,6 +129,7 @@ export class Conversation {
       }
       case "rewound":
         this.items = this.items.filter(({ seq }) => seq < event.to);
+        for (const [id, { seq }] of this.calls) if (seq >= event.to) this.calls.delete(id);
         this.rewoundTo = Math.min(this.rewoundTo, event.to);
         break;
       case "undone":

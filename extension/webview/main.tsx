@@ -7,6 +7,7 @@ import "./styles/footer.css";
 import "./styles/pages.css";
 import { render } from "preact";
 import type { ChatEvent, Mention, PanelState, ToPanel, View } from "../src/bridge";
+import { explain } from "../src/wording";
 import { ChatView } from "./ChatView";
 import { Note } from "./cards";
 import { Conversation } from "./conversation";
@@ -22,7 +23,7 @@ let added: Mention[] | undefined;
 let failure = "";
 let announcement = "";
 
-function hear(message: ToPanel): void {
+function onMessage(message: ToPanel): void {
   if (message.type === "reset") {
     conversation = new Conversation(message);
   } else if (message.type === "show") {
@@ -42,7 +43,7 @@ function hear(message: ToPanel): void {
 /** A screen reader hears whole replies and how a turn ended, not each piece of a stream. */
 function spoken(event: ChatEvent): string | undefined {
   if (event.type === "assistant_message") return event.text.slice(0, 2000);
-  return event.type === "turn_ended" && event.message ? event.message : undefined;
+  return event.type === "turn_ended" && event.message ? explain(event) : undefined;
 }
 
 function show(next: View, mentions: Mention[] = []): void {
@@ -106,5 +107,5 @@ function draw(): void {
   });
 }
 
-listen(hear, fail);
+listen(onMessage, fail);
 void ask("ready");

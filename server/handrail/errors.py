@@ -1,6 +1,6 @@
-"""Errors whose message is fit to show: each names the cause and the way out."""
+"""The errors that users see, and the reasons for which a turn ends."""
 
-from typing import Literal
+from typing import Any, Literal
 
 StopReason = Literal["completed", "iteration_limit", "tool_failures", "loop", "budget", "cancelled", "error"]
 ErrorKind = Literal[
@@ -19,19 +19,35 @@ ErrorKind = Literal[
 
 
 class HandrailError(Exception):
-    """Shown to the user without a traceback."""
+    """An error that is shown without a traceback.
+
+    Its message says what happened. `kind` and `data` let a front end add the way on, in its own users' terms.
+    """
+
+    kind: str = "other"
+
+    def __init__(self, *args: object, kind: str | None = None, **data: Any) -> None:
+        super().__init__(*args)
+        self.kind = kind or self.kind
+        self.data = data
 
 
 class UsageError(HandrailError):
     """Wrong usage or settings."""
 
+    kind = "usage"
+
 
 class StoreError(HandrailError):
     """Stored data cannot be read or written."""
 
+    kind = "store"
+
 
 class ToolError(HandrailError):
-    """Becomes a failed result that the model reads. Only a transient one is worth a retry."""
+    """A failed call. The model reads the message, and a `transient` failure is retried."""
+
+    kind = "tool"
 
     def __init__(self, message: str, *, transient: bool = False) -> None:
         super().__init__(message)
@@ -41,14 +57,23 @@ class ToolError(HandrailError):
 class ModelError(HandrailError):
     """A failed request. `window` is the context size that an overflow error stated."""
 
+    kind: ErrorKind
+
     def __init__(
-        self, kind: ErrorKind, message: str, *, retry_after: float | None = None, window: int | None = None
+        self,
+        kind: ErrorKind,
+        message: str,
+        *,
+        retry_after: float | None = None,
+        window: int | None = None,
+        **data: Any,
     ) -> None:
-        super().__init__(message)
-        self.kind = kind
+        super().__init__(message, kind=kind, **data)
         self.retry_after = retry_after
         self.window = window
 
 
 class BudgetError(HandrailError):
-    """The next request, or the rest of a reply, may not be paid for."""
+    """The next request, or the rest of a reply, cannot be paid for."""
+
+    kind = "budget"

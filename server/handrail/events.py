@@ -1,4 +1,4 @@
-"""The one schema of `--json`, the JSON-RPC bridge, the store and the Python API."""
+"""The events of a session. `--json`, JSON-RPC, the store and the Python API all use these types."""
 
 from functools import cache
 from typing import Annotated, ClassVar, Literal
@@ -6,12 +6,27 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field, TypeAdapter
 
 from handrail.core.messages import Finish, Image, Json, Purpose, ToolCall, Usage, Wire
-from handrail.errors import StopReason
+from handrail.errors import HandrailError, StopReason
 
 ToolStatus = Literal["ok", "error", "rejected", "cancelled", "interrupted"]
 CompactionStep = Literal["mask", "summarise", "drop"]
 Redirect = Literal["nudge", "switch_model", "raise_temperature"]
 Decision = Literal["once", "session", "always", "reject"]
+
+
+class Cause(Wire):
+    """Why something failed, stopped, was refused or is reported.
+
+    `text` says what happened and names no flag or button. A front end adds the way on from `kind` and `data`.
+    """
+
+    kind: str
+    text: str
+    data: Json = Field(default_factory=dict)
+
+    @classmethod
+    def of(cls, error: HandrailError) -> "Cause":
+        return cls(kind=error.kind, text=str(error), data=error.data)
 
 
 class Attachment(Wire):
@@ -30,7 +45,10 @@ class FileEdit(Wire):
 
 
 class ApprovalRequest(Wire):
-    """`reason` says why it asks. `rules` are what "session" or "always" would add; if empty, offer neither."""
+    """Asks the user whether a call may run.
+
+    `reason` says why it asks. `rules` are what "session" or "always" would add; if empty, offer neither.
+    """
 
     session_id: str
     call_id: str
@@ -45,7 +63,7 @@ class ApprovalRequest(Wire):
 
 
 class Approval(Wire):
-    """`command` replaces the proposed command."""
+    """The user's answer to an `ApprovalRequest`. `command` replaces the proposed command."""
 
     decision: Decision
     feedback: str | None = None
@@ -63,7 +81,7 @@ class Budget(Wire):
 
 
 class _Event(Wire):
-    """`seq` counts a session's stored events from 1, and is 0 in those that are only shown."""
+    """The base of all events. `seq` counts a session's stored events from 1, and is 0 in those only shown."""
 
     _stored: ClassVar[bool] = True
     type: str
@@ -76,19 +94,52 @@ class _LiveEvent(_Event):
 
 
 class TurnStarted(_Event):
-    """A turn began."""
+    """A turn began, under this budget."""
 
     type: Literal["turn_started"] = "turn_started"
+    budget: Budget | None = None
 
 
 class UserMessage(_Event):
-    """A message reached the conversation. A `steering` one joined work that was under way."""
+    """A message reached the conversation. A `steering` one joined work that was under way.
+
+    `queue_id` is set if it waited in the queue first.
+    """
 
     type: Literal["user_message"] = "user_message"
     text: str
     attachments: list[Attachment] = Field(default_factory=list)
     images: list[Image] = Field(default_factory=list)
     steering: bool = False
+    queue_id: str | None = None
+
+
+class MessageQueued(_Event):
+    """A message began to wait. It leaves the queue with the `user_message` that has its `queue_id`."""
+
+    type: Literal["message_queued"] = "message_queued"
+    queued: UserMessage
+
+
+class MessagesWithdrawn(_Event):
+    """The user took waiting messages back."""
+
+    type: Literal["messages_withdrawn"] = "messages_withdrawn"
+    queue_ids: list[str]
+
+
+class SettingsChanged(_Event):
+    """The session's own settings changed. These are all of them now."""
+
+    type: Literal["settings_changed"] = "settings_changed"
+    settings: Json
+
+
+class GrantsChanged(_Event):
+    """What is allowed for this session changed. These are all of its grants now, each a `kind` and a `value`."""
+
+    type: Literal["grants_changed"] = "grants_changed"
+    grants: list[dict[str, str]]
 
 
 class QueueChanged(_LiveEvent):
@@ -192,7 +243,10 @@ class ToolOutput(_LiveEvent):
 
 
 class ToolResult(_Event):
-    """The one result of a call. The model reads `output`; `changed` maps each changed path to a content hash."""
+    """The one result of a call. The model reads `output`.
+
+    `changed` maps each changed path to a content hash. `cause` says why the call was not allowed to run.
+    """
 
     type: Literal["tool_result"] = "tool_result"
     call_id: str
@@ -204,6 +258,7 @@ class ToolResult(_Event):
     timed_out: bool = False
     diff: str | None = None
     changed: dict[str, str] = Field(default_factory=dict)
+    cause: Cause | None = None
 
 
 class GuardActed(_Event):
@@ -239,6 +294,7 @@ class Notice(_LiveEvent):
     type: Literal["notice"] = "notice"
     level: Literal["info", "warning"] = "info"
     message: str
+    cause: Cause | None = None
 
 
 class Note(_Event):
@@ -266,12 +322,16 @@ class MemoryWritten(_Event):
 
 
 class Compacted(_Event):
-    """Messages before `drop_before` left the context, and results before `mask_before` lost their text."""
+    """Messages before `drop_before` left the context, and results before `mask_before` lost their text.
+
+    Earlier briefs and plans stay in spite of `drop_before`, unless they lie before `unpin_before`.
+    """
 
     type: Literal["compacted"] = "compacted"
     step: CompactionStep
     drop_before: int
     mask_before: int
+    unpin_before: int = 0
     memory_tokens: int
     tokens_before: int
     tokens_after: int
@@ -286,12 +346,16 @@ class FilesChanged(_Event):
 
 
 class Undone(_Event):
-    """A turn's changes were taken back, or with `redo` put back. `kept` maps untouched paths to the reason."""
+    """A turn's changes were taken back, or with `redo` put back.
+
+    `kept` maps each path that was left alone to the reason, and `kept_kinds` to that reason's kind.
+    """
 
     type: Literal["undone"] = "undone"
     turn: int
     restored: list[str]
     kept: dict[str, str] = Field(default_factory=dict)
+    kept_kinds: dict[str, str] = Field(default_factory=dict)
     redo: bool = False
 
 
@@ -303,17 +367,29 @@ class Rewound(_Event):
 
 
 class TurnEnded(_Event):
-    """A turn's last event. `usage` totals the session."""
+    """A turn's last event. `usage` totals the session.
+
+    `answer` is the text of the turn's last reply, `changed` the paths that it changed, and `refused` the number of
+    its calls that were not approved. `cause` is null if it completed.
+    """
 
     type: Literal["turn_ended"] = "turn_ended"
     reason: StopReason
     message: str
     usage: Usage
+    answer: str = ""
+    changed: list[str] = Field(default_factory=list)
+    refused: int = 0
+    cause: Cause | None = None
 
 
 Event = (
     TurnStarted
     | UserMessage
+    | MessageQueued
+    | MessagesWithdrawn
+    | SettingsChanged
+    | GrantsChanged
     | QueueChanged
     | RequestStarted
     | TextDelta
@@ -347,5 +423,5 @@ def _adapter() -> TypeAdapter[Event]:
 
 
 def parse_event(data: Json) -> Event:
-    """The typed event for one decoded JSON object."""
+    """Returns the typed event for one decoded JSON object."""
     return _adapter().validate_python(data)

@@ -15,7 +15,7 @@ import pytest
 from handrail.approval.paths import PathPolicy
 from handrail.approval.policy import ApprovalPolicy
 from handrail.core.ports import PreparedCall
-from handrail.settings import Settings
+from handrail.settings.schema import Settings
 
 CASES = int(os.environ.get("FUZZ_CASES", "2500"))
 FORMS = [

@@ -6,7 +6,7 @@ from handrail.approval.grants import Grant
 from handrail.approval.paths import PathPolicy
 from handrail.approval.policy import ApprovalPolicy
 from handrail.core.ports import PreparedCall
-from handrail.settings import Settings
+from handrail.settings.schema import Settings
 
 ALLOW = "make lint,pytest,tail,head,cat,grep,echo,date,git status,git show,touch,env,xargs,find,sh,timeout 60 npm test"
 DENY = ["rm", "git push", "chmod -R", "npm publish --force"]
@@ -157,12 +157,12 @@ def test_asks(judge, command, reason):
     ],
 )
 def test_deny_sees_through_and_beats_everything(judge, command):
-    assert "forbids" in judge(deny=DENY, allow=DENY, approve="all").refusal(plan(command))
+    assert "forbids" in judge(deny=DENY, allow=DENY, approve="all").refusal(plan(command)).text
 
 
 @pytest.mark.parametrize("command", ["$TOOL x", "git $VERB", "/bin/r? x", 'sh -c "$CODE"', r"$'\x72m' x"])
 def test_a_command_that_may_be_denied_never_runs_unasked(judge, command):
-    assert "plainly" in judge(deny=DENY, approve="all").refusal(plan(command))
+    assert "plainly" in judge(deny=DENY, approve="all").refusal(plan(command)).text
     assert any(
         "deny rule" in each.reason for each in judge(deny=DENY, auto_approve_tools="shell").concerns(plan(command))
     )

@@ -10,7 +10,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from handrail.assemble.runtime import Host
+from handrail.app.host import Host
 from tests.support.desk import Desk, git, sh
 from tests.support.model import ScriptedModel
 from tests.support.project import Project

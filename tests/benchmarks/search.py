@@ -6,7 +6,7 @@ import subprocess
 import time
 
 from handrail.features.search.ripgrep import ripgrep_path
-from handrail.system.shell import shell_path
+from handrail.system.processes import shell_path
 from tests.benchmarks.harness import fresh_project
 from tests.support.model import call
 

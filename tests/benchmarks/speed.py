@@ -13,6 +13,7 @@ import psutil
 from handrail import events
 from handrail.core.messages import ToolCall, Usage
 from handrail.storage.sessions import SessionStore
+from handrail.system.home import Home
 from tests.benchmarks.harness import fresh_project
 from tests.support.model import call
 from tests.support.project import HANDRAIL
@@ -70,7 +71,7 @@ def long_turn():
 
 def stored_session(project, size):
     """Rounds of four events, with a compaction after every fifty."""
-    store = SessionStore(project.home)
+    store = SessionStore(Home(project.home))
     session_id, seqs = store.create(project.root), count(1)
 
     def append(event):

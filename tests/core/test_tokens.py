@@ -39,7 +39,7 @@ def cache(tmp_path):
 
 
 def test_under_a_budget_tiktoken_counts_any_text_and_the_pattern_is_near_it(project, cache):
-    code = (REPOSITORY / "server/handrail/loop.py").read_text()
+    code = (REPOSITORY / "server/handrail/core/loop.py").read_text()
     texts = ["我们今天一起学习", "<|endoftext|>", " " * 1_000_000, "\udc80", code]
     chinese, *odd, exact = after_a_turn(project, cache, texts, budget_tokens=10**6)["counts"]
     assert chinese < len(texts[0]) - 2

@@ -32,8 +32,8 @@ def test_with_nothing_in_use_nothing_is_added_or_loaded(project):
     command = [sys.executable, "-X", "importtime", "-I", "-m", "handrail", "run", *project.model_flags, "Go."]
     imports = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True).stderr
     modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
-    assert "handrail.assemble.ecosystem" in modules
-    assert not modules & {"mcp", "acp", "yaml", "rich", "prompt_toolkit", "handrail.features.mcp"}
+    assert "handrail.features.instructions" in modules
+    assert not modules & {"mcp", "acp", "yaml", "rich", "prompt_toolkit", "handrail.features.mcp.servers"}
     assert "Instructions from" not in system(project)
     assert "load_skill" not in offered(project.model)
 

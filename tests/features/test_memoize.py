@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from handrail.assemble.runtime import Host
+from handrail.app.host import Host
 from handrail.core.messages import ToolSpec
 from handrail.core.ports import Outcome, PreparedCall, Tool
 from tests.support.desk import Desk, Editor, edit, meanwhile, sh, write
@@ -33,7 +33,7 @@ def runs(project, *replies, **settings):
         return PreparedCall(run, "count", read_only=True, reads=reads)
 
     with closing(Desk(project, **{"memoize": True, **settings})) as desk:
-        desk.runtime.tools["count"] = Tool(ToolSpec("count", "Counts.", {"type": "object"}), plan, read_only=True)
+        desk.session.toolbox.add(Tool(ToolSpec("count", "Counts.", {"type": "object"}), plan, read_only=True))
         return [int(result.output) for result in desk.turn(*replies).results if result.tool == "count"]
 
 

@@ -15,10 +15,9 @@ from handrail.core.messages import Usage
 from handrail.errors import UsageError
 from handrail.models.providers.connect import NoModelError, other_model, primary_model
 from handrail.models.providers.presets import PRESETS
-from handrail.settings import Config
 from handrail.system.network import proxy_for
 from tests.support.model import Raw, failure
-from tests.support.wires import ask, reply_on
+from tests.support.wires import WORDING, ask, context_of, reply_on
 
 LLAMACPP = {
     "/v1/models": {
@@ -30,7 +29,8 @@ LLAMACPP = {
 
 def connected(project, **settings):
     """Sends nothing unless it has to look for a model."""
-    return asyncio.run(primary_model(Config(project.root, settings), lambda _: None))
+    with WORDING.rewording():
+        return asyncio.run(primary_model(context_of(project, settings)))
 
 
 def sent_keys(headers):
@@ -115,12 +115,12 @@ def test_bad_settings_name_the_way_out(project, settings, words):
 
 def test_other_models_are_checked_and_priced_offline(project):
     settings = {"model": "m", "base_url": project.model.url, "prices": {"n": {"input": 1, "output": 3}}}
-    primary, config = connected(project, **settings), Config(project.root, settings)
-    assert other_model("n", primary, config, print).cost(Usage(input_tokens=10**6, output_tokens=10**6)) == 4
+    primary, context = connected(project, **settings), context_of(project, settings)
+    assert other_model("n", primary, context).cost(Usage(input_tokens=10**6, output_tokens=10**6)) == 4
     assert primary.cost(Usage(input_tokens=1)) is None
     for name, words in {"openai/gpt-5": "OPENAI_API_KEY", "opnai/gpt-5": "Did you mean"}.items():
-        with pytest.raises(UsageError, match=words):
-            other_model(name, primary, config, print)
+        with pytest.raises(UsageError, match=words), WORDING.rewording():
+            other_model(name, primary, context)
     assert project.model.connections == 0
 
 

@@ -94,7 +94,7 @@ def test_any_error_has_a_kind(body, retry_after):
 @given(TEXT, st.booleans(), st.integers(1, 9))
 def test_an_answer_streams_as_it_was_meant(answer, ascii_only, size):
     action, reader = json.dumps({"answer": answer}, ensure_ascii=ascii_only), ActionReader()
-    shown = [reader.hear(Delta("text", action[at : at + size])).text for at in range(0, len(action), size)]
+    shown = [reader.convert(Delta("text", action[at : at + size])).text for at in range(0, len(action), size)]
     assert "".join(shown) == reader.finish(Reply(action)).text == answer
 
 

@@ -8,14 +8,11 @@ from itertools import chain, repeat
 
 import pytest
 
-from handrail.assemble.runtime import Host, Runtime
 from handrail.core import limits
-from handrail.events import UserMessage
 from handrail.models.providers.connect import primary_model
-from handrail.settings import Config
-from handrail.storage.sessions import SessionStore
+from tests.support.desk import Desk
 from tests.support.model import Raw, Say, sse
-from tests.support.wires import APIS, ask, delta, reply_on, request_of
+from tests.support.wires import APIS, ask, context_of, delta, reply_on, request_of
 
 DONE = b"data: [DONE]\n\n"
 WRITE = {"path": "n.txt", "content": "half"}
@@ -196,16 +193,10 @@ def test_a_summary_counts_and_each_request_is_shown_apart(project):
     read = Say(calls=[("read_file", {"path": "a.txt"})], usage=(990, 10))
     project.model.side = Say("A file was read.", usage=(690, 10))
 
-    async def turn_and_compact():
-        config = Config(project.root, {"model": "m", "base_url": project.model.url})
-        with closing(SessionStore(config.home)) as store:
-            async with aclosing(Runtime(config, store, None, Host())) as runtime:
-                await runtime.send(UserMessage(text="Read it."))
-                await runtime.compact()
-                return list(store.events(runtime.id))
-
-    project.model.play(read, Say("Done.", usage=(1490, 10)))
-    stored = asyncio.run(turn_and_compact())
+    with closing(Desk(project)) as desk:
+        desk.turn(read, Say("Done.", usage=(1490, 10)))
+        desk.run(desk.session.compact())
+        stored = list(desk.sessions.events(desk.session.id))
     requests = [event for event in stored if event.type == "request_ended"]
     assert [request.usage.tokens for request in requests] == [1_000, 1_500, 700]
     assert requests[-1].total.tokens == 3_200
@@ -237,8 +228,8 @@ def test_a_listener_or_a_cancellation_cuts_the_stream_and_the_model_goes_on(proj
         asyncio.current_task().cancel()
 
     async def cut_then_ask():
-        config = Config(project.root, {"model": "m", "base_url": project.model.url})
-        async with aclosing(await primary_model(config, print)) as model:
+        context = context_of(project, {"model": "m", "base_url": project.model.url})
+        async with aclosing(await primary_model(context)) as model:
             with pytest.raises(raised):
                 await asyncio.create_task(model.complete(request_of(), listen))
             return await model.complete(request_of(), lambda _: None)

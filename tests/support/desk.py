@@ -7,10 +7,10 @@ import stat
 import subprocess
 from pathlib import Path
 
-from handrail.assemble.runtime import Host, Runtime
+from handrail.app.host import Host
+from handrail.app.sessions import Sessions
 from handrail.events import UserMessage
-from handrail.settings import Config
-from handrail.storage.sessions import SessionStore
+from handrail.frontends.text.wording import CommandLineWording
 from handrail.system.files import Disk
 from tests.support.model import call
 from tests.support.project import Ran
@@ -68,32 +68,30 @@ class Desk:
     def __init__(self, project, session=None, host=None, **settings):
         self.model = project.model
         values = {"model": "m", "base_url": self.model.url, "approve": "all", "loop_detector_enabled": False}
-        self.store = SessionStore(project.home)
-        self.runtime = Runtime(Config(project.root, values | settings), self.store, session, host or Host())
-        self.checkpoints = self.runtime.writes.checkpoints
+        self.sessions, host = Sessions(CommandLineWording(), values | settings), host or Host()
+        self.session = (
+            self.sessions.resume(session, project.root, host) if session else self.sessions.create(project.root, host)
+        )
         self._runner = asyncio.Runner()
         self.run = self._runner.run
 
     def turn(self, *replies):
         async def play():
-            await self.runtime.send(UserMessage(text="Do the task."))
+            await self.session.send(UserMessage(text="Do the task."))
 
         self.model.play(*replies)
         events = []
-        unsubscribe = self.runtime.log.subscribe(events.append)
+        unsubscribe = self.session.subscribe(events.append)
         self.run(play())
         unsubscribe()
         return Ran(events)
 
     def undo(self, *arguments, **options):
-        with self.runtime.session.between_turns():
-            return self.run(self.checkpoints.undo(*arguments, **options))
+        return self.run(self.session.undo(*arguments, **options))
 
     def redo(self, **options):
-        with self.runtime.session.between_turns():
-            return self.run(self.checkpoints.redo(**options))
+        return self.run(self.session.redo(**options))
 
     def close(self):
         with self._runner:
-            self.run(self.runtime.aclose())
-        self.store.close()
+            self.run(self.sessions.aclose())

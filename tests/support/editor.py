@@ -20,6 +20,7 @@ from handrail.core.log import Log
 from handrail.core.messages import Usage
 from handrail.settings.schema import UNPREFIXED
 from handrail.storage.sessions import SessionStore
+from handrail.system.home import Home
 from tests.support.outside import REPOSITORY, program
 from tests.support.project import wait_for
 
@@ -61,7 +62,7 @@ def npm(*words):
 
 def store_session(home, root, title, turns):
     """Each turn is four events, two of them messages."""
-    with closing(SessionStore(home)) as store:
+    with closing(SessionStore(Home(home))) as store:
         log = Log(store, store.create(root))
         with log.writing():
             for number in range(turns):
@@ -156,7 +157,7 @@ class Window:
         self.chat = self.page.frame_locator(outer).frame_locator("#active-frame")
         self.input = self.chat.get_by_label("Message", exact=True)
         self.prompt = self.chat.get_by_role("alertdialog")
-        self.status = self.page.locator('[id="handrail.handrail.core.tokens"]')
+        self.status = self.page.locator('[id="handrail.handrail.tokens"]')
 
     def open_chat(self, phase="ready"):
         self.icon.click()

@@ -1,4 +1,4 @@
-"""Data and programs from outside the project. A test that lacks one skips, saying why."""
+"""Data and programs from outside the project. A test that lacks one skips, saying why; in CI it fails."""
 
 import os
 import shutil
@@ -12,15 +12,19 @@ SHARED = REPOSITORY.parent / "shared"
 PROGRAMS = Path(os.environ.get("TEST_PROGRAMS") or Path.home() / ".cache/handrail-ci")
 
 
+def _missing(why):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
+
+
 def shared(name):
     if not (SHARED / name).exists():
-        pytest.skip(f"needs ../shared/{name}")
+        _missing(f"needs ../shared/{name}")
     return SHARED / name
 
 
 def program(name):
-    """A path below PROGRAMS, or a name on PATH. In CI, which installs them all, a missing one fails."""
+    """A path below PROGRAMS, or a name on PATH."""
     found = PROGRAMS / name if "/" in name else shutil.which(name)
     if not (found and Path(found).exists()):
-        (pytest.fail if os.environ.get("TEST_PROGRAMS_REQUIRED") else pytest.skip)(f"needs {name}; see .ci/run")
+        _missing(f"needs {name}; see .ci/run")
     return Path(found)

@@ -5,12 +5,15 @@ import json
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
+from handrail.app.sessions import Sessions
+from handrail.app.wiring import model_context
 from handrail.core.messages import Delta, Prompt, Request, ToolSpec, Usage
 from handrail.errors import ModelError
+from handrail.frontends.text.wording import CommandLineWording
 from handrail.models.providers.connect import primary_model
-from handrail.settings import Config
 from tests.support.model import Raw, Say, sse
 
+WORDING = CommandLineWording()
 APIS = ("chat", "responses", "anthropic", "ollama")
 PATHS = {"/v1/chat/completions", "/v1/responses", "/v1/messages", "/api/chat"}
 READ = ToolSpec(
@@ -106,16 +109,23 @@ def request_of(*messages, **fields):
     )
 
 
+def context_of(project, settings, notices=None):
+    """What a model needs to connect under these settings. `notices` gets what the command line would print."""
+    notices = [] if notices is None else notices
+    return model_context(Sessions(WORDING, settings).config(project.root), lambda cause: notices.append(WORDING(cause)))
+
+
 def ask(project, *replies, request=None, times=1, **settings):
     """Plays the replies to the model that the settings name, by default `m` at the scripted server."""
 
     async def go():
         values = {"model": "m", "base_url": project.model.url, **settings}
-        async with aclosing(await primary_model(Config(project.root, values), heard.notices.append)) as model:
+        async with aclosing(await primary_model(context_of(project, values, heard.notices))) as model:
             await model.start()
             try:
-                for _ in range(times):
-                    heard.reply = await model.complete(request or request_of(), heard.pieces.append)
+                with WORDING.rewording():
+                    for _ in range(times):
+                        heard.reply = await model.complete(request or request_of(), heard.pieces.append)
             except ModelError as error:
                 heard.error = error
             heard.info = model.info

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from handrail.approval.grants import Grant, Kind
 from handrail.approval.paths import PathPolicy
-from handrail.settings import Settings
+from handrail.settings.approval import ApprovalSettings
+from handrail.system.paths import name_in
 
 
 @dataclass(frozen=True)
@@ -21,42 +22,42 @@ class Concern:
 
 class Access:
     def __init__(
-        self, settings: Settings, places: PathPolicy, grants: Callable[[], Sequence[Grant]], tool: str
+        self, settings: ApprovalSettings, paths: PathPolicy, grants: Callable[[], Sequence[Grant]], tool: str
     ) -> None:
         self._settings = settings
-        self._places = places
+        self._paths = paths
         self._load_grants = grants
         self._tool = tool
 
     def reading(self, path: Path) -> Iterator[Concern]:
-        if path.is_relative_to(self._places.outputs):
+        if path.is_relative_to(self._paths.outputs):
             return
         yield from self.secrecy(path)
-        if not path.is_relative_to(self._places.root):
-            if not (self._places.in_home(path) or self._covers(path, "read", "write")):
+        if not path.is_relative_to(self._paths.root):
+            if not (self._paths.in_home(path) or self._covers(path, "read", "write")):
                 yield Concern(f"{path} is outside the workspace.", Grant("read", self._folder_to_grant(path)))
         elif not (self._settings.approve_reads or self.tool_approved or self._covers(path, "read")):
-            yield Concern("Reading needs approval.", Grant("read", str(self._places.root)))
+            yield Concern("Reading needs approval.", Grant("read", str(self._paths.root)))
 
     def writing(self, path: Path, *, allowed: bool = False) -> Iterator[Concern]:
         """`allowed` says that ordinary files of the workspace may be changed."""
-        if self._places.in_home(path):
+        if self._paths.in_home(path):
             yield Concern(f"It may change {path}, which is in Handrail's own folder.")
-        elif folder := self._places.protected_folder(path):
+        elif folder := self._paths.protected_folder(path):
             yield Concern(f"It may change {self._name(path)}, and files in {folder} can start programs.")
-        elif not path.is_relative_to(self._places.root):
+        elif not path.is_relative_to(self._paths.root):
             if not self._covers(path, "write"):
                 grant = Grant("write", self._folder_to_grant(path))
                 yield Concern(f"It may change {path}, which is outside the workspace.", grant)
         elif not (allowed or self._settings.approve == "edits" or self.tool_approved or self._covers(path, "write")):
-            yield Concern(f"It writes {self._name(path)}.", Grant("write", str(self._places.root)))
+            yield Concern(f"It writes {self._name(path)}.", Grant("write", str(self._paths.root)))
         yield from self.secrecy(path)
 
     def secrecy(self, path: Path) -> Iterator[Concern]:
         grant = Grant("secret", str(path))
         # A word in a command, or a file yet to be made, only has the name of a secret.
-        is_real = self._places.in_home(path) or os.path.lexists(path)
-        if is_real and self._places.holds_secrets(path) and grant not in self.grants:
+        is_real = self._paths.in_home(path) or os.path.lexists(path)
+        if is_real and self._paths.holds_secrets(path) and grant not in self.grants:
             yield Concern(f"{self._name(path)} may hold secrets.", grant)
 
     @cached_property
@@ -72,8 +73,8 @@ class Access:
 
     def _folder_to_grant(self, path: Path) -> str:
         """A file's folder, unless that would open up the user's home or all that lies around the workspace."""
-        too_wide = any(place.is_relative_to(path.parent) for place in (self._places.root, Path.home()))
+        too_wide = any(place.is_relative_to(path.parent) for place in (self._paths.root, Path.home()))
         return str(path if too_wide or os.path.isdir(path) else path.parent)
 
     def _name(self, path: Path) -> str:
-        return str(path.relative_to(self._places.root) if path.is_relative_to(self._places.root) else path)
+        return name_in(self._paths.root, path)

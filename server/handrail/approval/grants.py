@@ -1,22 +1,22 @@
 """What the user allowed with "session" or "always"."""
 
-import hashlib
 import json
-import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, cast, get_args
 
+from handrail.core.log import Log
 from handrail.errors import HandrailError, UsageError
-from handrail.settings.sources import read_settings_file
-from handrail.system.files import write_atomically
+from handrail.events import GrantsChanged
+from handrail.system.files import read_settings_file, write_atomically
+from handrail.system.home import Home
 
 Kind = Literal["command", "exact command", "tool", "read", "write", "secret"]
 _VERSION = 1
 
 
 class Grant(NamedTuple):
-    """`value` is a command's prefix, its whole text, a tool's name, or a path with all below it."""
+    """One permission. `value` is a command's prefix, its whole text, a tool's name, or a path with all below it."""
 
     kind: Kind
     value: str
@@ -28,10 +28,9 @@ class Grant(NamedTuple):
 class GrantFile:
     """One workspace's lasting grants. It lies in the home, where the workspace's author cannot put any."""
 
-    def __init__(self, home: Path, root: Path) -> None:
-        self._home = home
+    def __init__(self, home: Home, root: Path) -> None:
         self._root = root
-        self.path = home / "grants" / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:32]}.json"
+        self.path = home.grants_file(root)
 
     def load(self) -> list[Grant]:
         if not (text := read_settings_file(self.path)).strip():
@@ -51,8 +50,20 @@ class GrantFile:
         entries = [grant._asdict() for grant in dict.fromkeys(grants)]
         text = json.dumps({"version": _VERSION, "workspace": str(self._root), "grants": entries}, indent=2)
         try:
-            self._home.mkdir(0o700, parents=True, exist_ok=True)
-            self.path.parent.mkdir(0o700, exist_ok=True)
-            write_atomically(self.path, f"{text}\n".encode())
+            write_atomically(self.path, f"{text}\n".encode(), private=True)
         except OSError as error:
             raise HandrailError(f"Cannot write {self.path}: {error.strerror}. Make it writable.") from None
+
+
+class SessionGrants:
+    """The grants that hold for one session. They are events in its log."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+
+    def load(self) -> list[Grant]:
+        return [Grant(cast(Kind, entry["kind"]), entry["value"]) for entry in self._log.held.grants]
+
+    def save(self, grants: Iterable[Grant]) -> None:
+        if (entries := [grant._asdict() for grant in dict.fromkeys(grants)]) != self._log.held.grants:
+            self._log.hold(GrantsChanged(grants=entries))

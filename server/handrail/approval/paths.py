@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+from handrail.system.paths import resolve_in
+
 _SECRET_FILE = re.compile(
     r"\.env(?:[._-].*)?|.*\.(?:env|pem|key|p12|pfx|jks|keystore|ppk|tfvars)|id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-]\w+)?"
     r"|[._]netrc|\.(?:envrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)"
@@ -25,7 +27,7 @@ class PathPolicy:
         self._home = home.resolve()
 
     def in_home(self, path: Path) -> bool:
-        """A workspace that lies below the home is no part of it."""
+        """Whether the path is in Handrail's home. A workspace that lies below the home is no part of it."""
         in_own_root = self._home in self.root.parents and path.is_relative_to(self.root)
         return Path(str(path).lower()).is_relative_to(str(self._home).lower()) and not in_own_root
 
@@ -35,7 +37,7 @@ class PathPolicy:
         return (_is_secret_name(path.name) or path == self._linked(".env")) and not os.path.isdir(path)
 
     def secrets_below(self, folder: Path) -> Callable[[str], bool]:
-        """A test for the files in a folder that may be read, quick enough for thousands."""
+        """Returns a test for secret files below a folder, quick enough for thousands of paths."""
         start, linked = len(folder.as_posix()), self._linked(".env").as_posix()
         home = f"{self._home.as_posix()}/" if folder in self._home.parents else "\0"
 
@@ -50,12 +52,12 @@ class PathPolicy:
         return is_secret
 
     def protected_folder(self, path: Path) -> str | None:
-        """What is written in these can make git, Handrail or the editor run a program."""
+        """Returns the folder around the path, if any, whose files can make git, Handrail or the editor run programs."""
         parts = self._parts(path)
         return next((name for name in _PROTECTED if name in parts or path.is_relative_to(self._linked(name))), None)
 
     def _linked(self, name: str) -> Path:
-        return Path(os.path.realpath(self.root / name))
+        return resolve_in(self.root, name)
 
     def _parts(self, path: Path) -> list[str]:
         return [
@@ -64,7 +66,7 @@ class PathPolicy:
 
 
 def _as_opened(name: str) -> str:
-    """macOS and Windows ignore case, and Windows also final dots and stream names."""
+    """Returns a name as macOS and Windows compare it: without case, final dots and stream names."""
     return name.lower().partition("::")[0].rstrip(". ")
 
 

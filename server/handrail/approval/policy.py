@@ -8,7 +8,8 @@ from handrail.approval.access import Access, Concern
 from handrail.approval.grants import Grant
 from handrail.approval.paths import PathPolicy
 from handrail.core.ports import PreparedCall
-from handrail.settings import Settings
+from handrail.events import Cause
+from handrail.settings.approval import ApprovalSettings
 
 if TYPE_CHECKING:
     from handrail.approval.shell.commands import CommandLine
@@ -18,26 +19,31 @@ class ApprovalPolicy:
     """Made anew for each decision, so it follows changes to the settings and the grants."""
 
     def __init__(
-        self, settings: Settings, places: PathPolicy, grants: Callable[[], Sequence[Grant]], tool: str
+        self, settings: ApprovalSettings, paths: PathPolicy, grants: Callable[[], Sequence[Grant]], tool: str
     ) -> None:
         self._settings = settings
-        self._root = places.root
-        self._access = Access(settings, places, grants, tool)
+        self._root = paths.root
+        self._access = Access(settings, paths, grants, tool)
         self._tool = tool
         self._lines: dict[str, CommandLine] = {}
 
-    def refusal(self, plan: PreparedCall) -> str | None:
+    def refusal(self, plan: PreparedCall) -> Cause | None:
+        """Returns why the call may not run even with approval, in words for the model."""
         if self._settings.plan and (not plan.read_only or plan.writes or plan.command):
-            return "Plan mode is on: nothing is written and no command runs. Go on reading, then present your plan."
+            text = "Plan mode is on: nothing is written and no command runs. Go on reading, then present your plan."
+            return Cause(kind="plan_mode", text=text)
         if not (plan.command and self._settings.deny and (found := self._line(plan.command).denial)):
             return None
         if found.certain:
-            return f"The user's deny rule `{found.rule}` forbids this command. Do not try another way to do the same."
-        if self._settings.approve == "all":
-            return f"This command hides what it runs, so the deny rule `{found.rule}` may apply. Write it out plainly."
-        return None
+            text = f"The user's deny rule `{found.rule}` forbids this command. Do not try another way to do the same."
+        elif self._settings.approve == "all":
+            text = f"This command hides what it runs, so the deny rule `{found.rule}` may apply. Write it out plainly."
+        else:
+            return None
+        return Cause(kind="denied", text=text, data={"rule": found.rule})
 
     def concerns(self, plan: PreparedCall) -> list[Concern]:
+        """Returns the reasons to ask before the call runs."""
         if self._settings.approve == "all":
             return []
         access = self._access

@@ -1,0 +1,1 @@
+"""Builds each request, and keeps it within the model's window."""

@@ -5,15 +5,18 @@ from dataclasses import asdict, replace
 
 from handrail import events
 from handrail.context import memory
-from handrail.context.cuts import Cut, Sizes
+from handrail.context.cuts import Sizes
 from handrail.context.window import FULL, Window
 from handrail.core.log import Log
 from handrail.core.messages import Message, ModelInfo, Purpose
 from handrail.core.ports import Model
 from handrail.core.tokens import count_tokens
+from handrail.core.transcript import Cut
 from handrail.errors import BudgetError, ModelError
 from handrail.models.budget import spent_share
-from handrail.settings import Config
+from handrail.settings.budget import BudgetSettings
+from handrail.settings.context import ContextSettings
+from handrail.settings.fields import Live
 
 # Shares of the window.
 _MEMORY = 0.15
@@ -25,14 +28,22 @@ _WORTHWHILE_SAVING = 0.3
 
 
 class Compactor:
-    def __init__(self, config: Config, log: Log, window: Window, memory_model: Callable[[Purpose], Model]) -> None:
-        self._config = config
+    def __init__(
+        self,
+        settings: Live[ContextSettings],
+        budget: Live[BudgetSettings],
+        log: Log,
+        window: Window,
+        memory_model: Callable[[Purpose], Model],
+    ) -> None:
+        self._settings = settings
+        self._budget = budget
         self._log = log
         self._window = window
         self._memory_model = memory_model
 
     async def shrink_if_due(self, model: ModelInfo, used: int) -> bool:
-        """Whether the history may have changed."""
+        """Shrinks the history if the window or the budget calls for it. Returns whether it may have changed."""
         if used <= self._threshold(model):
             return self._save_budget(model, used)
         self._window.require_room_for_task(model)
@@ -40,7 +51,7 @@ class Compactor:
         if used > self._threshold(model):
             cut = self._gentlest(model, window)
             leaving = sum(message.tokens for message in self._leaving(cut))
-            due = 0 < min(self._config.settings.observe_at, window * _LARGEST_THRESHOLD) <= leaving
+            due = 0 < min(self._settings().observe_at, window * _LARGEST_THRESHOLD) <= leaving
             summarised = due and await self._remember(model, cut)
             if self._window.tokens(model) < window:  # the summary was refused as too long
                 cut = self._gentlest(model, self._window.tokens(model))
@@ -59,20 +70,20 @@ class Compactor:
         sizes = replace(self._sizes(model, self._window.tokens(model)), target=0, enough=0)
         cut = self._window.cutter(model).gentlest(sizes, keep_recent=0)
         if not self._leaving(cut):
-            self._log.emit(events.Notice(message="There is nothing to compact yet."))
+            self._log.notify(events.Cause(kind="context", text="There is nothing to compact yet."))
             return
-        self._apply(model, cut, summarised=self._config.settings.observe_at > 0 and await self._remember(model, cut))
+        self._apply(model, cut, summarised=self._settings().observe_at > 0 and await self._remember(model, cut))
 
     def _threshold(self, model: ModelInfo) -> float:
-        """With compaction off, only a window that the server has enforced is kept to."""
-        share = self._config.settings.compact_at
+        """Returns the size from which history shrinks. With compaction off, only an enforced window counts."""
+        share = self._settings().compact_at
         if not (share or self._window.was_enforced(model)):
             return float("inf")
         return self._window.tokens(model) * min(share or FULL, FULL)
 
     def _sizes(self, model: ModelInfo, room: float) -> Sizes:
-        """The aim lies above what always survives, or a long task would be summarised in every round."""
-        settings, cutter = self._config.settings, self._window.cutter(model)
+        """Returns the sizes to shrink to. They lie above what is pinned, or each round would be summarised."""
+        settings, cutter = self._settings(), self._window.cutter(model)
         memory_tokens = int(_MEMORY * self._window.tokens(model))
         floor = cutter.size(replace(cutter.everything, memory_tokens=memory_tokens))
         trigger = min(settings.compact_at or FULL, FULL) * room
@@ -80,12 +91,12 @@ class Compactor:
         return Sizes(target, (target + trigger) / 2, FULL * room, memory_tokens)
 
     def _gentlest(self, model: ModelInfo, room: float) -> Cut:
-        return self._window.cutter(model).gentlest(self._sizes(model, room), self._config.settings.keep_recent)
+        return self._window.cutter(model).gentlest(self._sizes(model, room), self._settings().keep_recent)
 
     def _save_budget(self, model: ModelInfo, used: int) -> bool:
-        """Near a budget's end, each request should leave room for a few more. A summary would cost too much."""
-        settings, spent = self._config.settings, self._log.state.usage
-        share = spent_share(settings, spent)
+        """Shrinks the history near a budget's end, so that a few more requests fit. It writes no costly summary."""
+        settings, spent = self._settings(), self._log.state.usage
+        share = spent_share(self._budget(), spent)
         if not 0 < settings.compact_at_budget <= share < 1:
             return False
         tokens_left = spent.tokens * (1 - share) / share
@@ -103,7 +114,7 @@ class Compactor:
             self._log.emit(events.Compacted(step=step, tokens_before=before, tokens_after=after, **asdict(cut)))
 
     def _leaving(self, cut: Cut) -> list[Message]:
-        return [e.message for e in self._log.state.transcript.entries if e.seq < cut.drop_before and not e.pinned]
+        return self._log.state.transcript.leaving(cut)
 
     async def _remember(self, model: ModelInfo, cut: Cut) -> bool:
         window = self._window.tokens(model)
@@ -111,17 +122,18 @@ class Compactor:
         if not await self._write("observation", [memory.as_text(message) for message in self._leaving(cut)], length):
             return False
         notes = self._log.state.transcript.memory
-        threshold = min(self._config.settings.reflect_at, window * _MEMORY - length)
+        threshold = min(self._settings().reflect_at, window * _MEMORY - length)
         if 0 < threshold < sum(map(count_tokens, notes)):
             await self._write("reflection", notes, min(2 * length, max(int(threshold / 2), length)))
         return True
 
     async def _write(self, kind: memory.Kind, items: Sequence[str], length: int) -> bool:
-        """One attempt: without a summary the history is merely dropped."""
+        """Asks a model for a memory note, once. Returns whether it wrote one."""
         model, request = self._memory_model(kind), None
         try:
             await model.start()
-            goal = self._log.state.transcript.goal
+            transcript = self._log.state.transcript
+            goal = [*transcript.goal(earlier=True), *transcript.goal()]
             request = memory.memory_request(kind, goal, items, self._window.tokens(model.info), length)
             problem = "the reply was empty"
             if text := await memory.write_memory(model, request, length):
@@ -131,5 +143,5 @@ class Compactor:
             problem = str(error)
             if request and isinstance(error, ModelError) and error.kind == "context_overflow":
                 self._window.learn(model.info, request, error.window)
-        self._log.emit(events.Notice(level="warning", message=f"No {kind} was written: {problem}"))
+        self._log.notify(events.Cause(kind="context", text=f"No {kind} was written: {problem}"), "warning")
         return False

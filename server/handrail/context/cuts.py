@@ -6,19 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from handrail.core.messages import Message, Reply, Result
-from handrail.core.transcript import Transcript
-
-
-@dataclass(frozen=True)
-class Cut:
-    drop_before: int = 0
-    mask_before: int = 0
-    memory_tokens: int = 0
+from handrail.core.transcript import Cut, Transcript
 
 
 @dataclass(frozen=True)
 class Sizes:
-    """In tokens. Shrinking aims at `target`, settles for `enough`, and gives up the last round only for `most`."""
+    """Token counts. Shrinking aims at `target`, settles for `enough`, and gives up the last round only for `most`."""
 
     target: float
     enough: float
@@ -27,37 +20,52 @@ class Sizes:
 
 
 class Cutter:
-    def __init__(self, transcript: Transcript, measure: Callable[[Sequence[Message]], int]) -> None:
+    def __init__(
+        self, transcript: Transcript, measure: Callable[[Sequence[Message]], int], room_for_pins: float
+    ) -> None:
+        """While more than `room_for_pins` tokens would survive any cut, earlier briefs and plans go, oldest first."""
         self._transcript = transcript
         self._measure = measure
         self._seqs = [entry.seq for entry in transcript.entries]
         self._end = self._seqs[-1] + 1 if self._seqs else 0
+        start = transcript.task_start
+        earlier = [entry.seq for entry in transcript.entries if entry.pin and entry.seq < start]
+        fitting = (seq for seq in earlier if self.size(Cut(self._end, unpin_before=seq)) <= room_for_pins)
+        self._unpin_before = next(fitting, start)
 
     def size(self, cut: Cut) -> int:
         trial = copy.copy(self._transcript)
-        trial.compact(cut.drop_before, cut.mask_before, cut.memory_tokens)
+        trial.compact(cut)
         return self._measure(trial.messages)
 
     @property
     def everything(self) -> Cut:
-        """Leaves only what always survives."""
-        return Cut(self._end)
+        """The cut that leaves only what is pinned."""
+        return self._cut(self._end, 0, 0)
+
+    @property
+    def least(self) -> int:
+        """The tokens of the instructions and the current task, which no cut removes."""
+        return self.size(Cut(self._end, unpin_before=self._transcript.task_start))
 
     def gentlest(self, sizes: Sizes, keep_recent: int) -> Cut:
-        """Masks if that is enough, else drops. The latest round always stays."""
+        """Returns a cut that masks if that is enough, and else drops. The latest round always stays."""
         whole_from = self._whole_from(sizes, keep_recent)
-        masked = Cut(0, whole_from, sizes.memory)
-        return masked if self.size(masked) <= sizes.enough else Cut(whole_from, whole_from, sizes.memory)
+        masked = self._cut(0, whole_from, sizes.memory)
+        return masked if self.size(masked) <= sizes.enough else self._cut(whole_from, whole_from, sizes.memory)
 
     def forced_to_fit(self, sizes: Sizes) -> Cut:
-        """Gives up only what it must: older rounds, the latest results, the latest round, the memory."""
+        """Returns the first cut that fits, giving up older rounds, the latest results, the latest round, the memory."""
         last = self._starts()[-1]
-        cuts = [Cut(last, seq, sizes.memory) for seq in (*self._seqs, self._end) if seq >= last]
-        cuts += [Cut(self._end, 0, sizes.memory)]
+        cuts = [self._cut(last, seq, sizes.memory) for seq in (*self._seqs, self._end) if seq >= last]
+        cuts += [self._cut(self._end, 0, sizes.memory)]
         return next((cut for cut in cuts if self.size(cut) <= sizes.most), self.everything)
 
+    def _cut(self, drop_before: int, mask_before: int, memory_tokens: int) -> Cut:
+        return Cut(drop_before, mask_before, memory_tokens, self._unpin_before)
+
     def _starts(self) -> list[int]:
-        """Where a cut parts no call from its result. The last is where the latest round begins."""
+        """Returns the places where a cut parts no call from its result. The last begins the latest round."""
         entries = self._transcript.entries
         answers = {entry.seq for entry in entries if isinstance(entry.message, Result)}
         starts = [seq for seq in self._seqs if seq not in answers]
@@ -70,7 +78,7 @@ class Cutter:
         starts = starts[max(bisect_right(starts, wanted) - 1, 0) :]
 
         def size_from(seq: int) -> int:
-            return self.size(Cut(seq, 0, sizes.memory))
+            return self.size(self._cut(seq, 0, sizes.memory))
 
         if size_from(starts[0]) <= sizes.enough:
             return starts[0]

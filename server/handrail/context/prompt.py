@@ -1,7 +1,10 @@
 """The system prompt. It never changes within a turn, so that prompt caches hit."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
+
+from handrail.system.processes import shell_path
 
 _SYSTEMS = {"linux": "Linux", "darwin": "macOS", "win32": "Windows"}
 _RULES = """\
@@ -13,7 +16,7 @@ _RULES = """\
 - When done, answer briefly, without a call."""
 
 
-def system_prompt(root: Path, shell: str, instructions: str) -> str:
-    system = _SYSTEMS.get(sys.platform, sys.platform)
+def system_prompt(root: Path, instructions: Sequence[str]) -> str:
+    system, shell = _SYSTEMS.get(sys.platform, sys.platform), Path(shell_path()).stem
     opening = f"You are Handrail, a coding agent. OS: {system}. Shell: {shell}. Working folder: {root}"
-    return "\n\n".join(part for part in (opening, _RULES, instructions) if part)
+    return "\n\n".join(part for part in (opening, _RULES, *instructions) if part)

@@ -1,12 +1,15 @@
 """Notes that are due at the end of the next request, where they leave its prefix alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from handrail.core.state import State
-from handrail.core.transcript import note
 from handrail.events import Event, GuardActed, Note
 from handrail.models.budget import spent_share
-from handrail.settings import Settings
+from handrail.settings.approval import ApprovalSettings
+from handrail.settings.budget import BudgetSettings
+from handrail.settings.context import ContextSettings
+from handrail.settings.fields import Live
 
 _PLAN_ON = (
     "Plan mode is on: you can read and search, but not write or run commands. Study the task, then answer with a plan."
@@ -15,25 +18,42 @@ _PLAN_OFF = "Plan mode is off: you can write and run commands again."
 _QUOTED_GOAL_LENGTH = 2_000
 
 
-def due_reminders(state: State, settings: Settings, window_share: float) -> Iterator[Event]:
-    transcript = state.transcript
-    if settings.plan != state.told_to_plan or (settings.plan and not transcript.has_note(_PLAN_ON)):
-        yield Note(text=_PLAN_ON if settings.plan else _PLAN_OFF, topic="plan_on" if settings.plan else "plan_off")
+@dataclass(frozen=True)
+class Reminders:
+    context: Live[ContextSettings]
+    budget: Live[BudgetSettings]
+    approval: Live[ApprovalSettings]
 
-    for guard, share, threshold in (
-        ("budget", spent_share(settings, state.usage), settings.budget_concise_at),
-        ("context", window_share, settings.concise_at),
-    ):
-        message = f"Over {threshold:.0%} of the {guard} is used. Be concise, and read only what you need."
-        asked = guard == "context" and any(act.guard == guard for act in state.attempt.interventions)
-        if 0 < threshold <= share and not asked and not transcript.has_note(message):
-            yield GuardActed(guard=guard, action="nudge", message=message)
+    def due(self, state: State, window_share: float) -> Iterator[Event]:
+        yield from self._plan_mode(state)
+        yield from self._brevity(state, window_share)
+        yield from self._goal(state)
 
-    rounds, interval = state.attempt.rounds, settings.goal_reminder_rounds
-    if rounds and interval and rounds % interval == 0:
-        goal = "\n".join(
-            text if len(text) <= _QUOTED_GOAL_LENGTH else f"{text[:_QUOTED_GOAL_LENGTH]}…" for text in transcript.goal
-        )
-        reminder = f"Reminder of your task:\n{goal}"
-        if transcript.entries[-1].message.text != note(reminder).text:  # not again for a retry
-            yield Note(text=reminder, topic="goal")
+    def _plan_mode(self, state: State) -> Iterator[Event]:
+        """Says when plan mode begins and ends, and again if a compaction dropped the note."""
+        plan, transcript = self.approval().plan, state.transcript
+        if plan != transcript.planning or (plan and not transcript.has_note("plan_on")):
+            yield Note(text=_PLAN_ON if plan else _PLAN_OFF, topic="plan_on" if plan else "plan_off")
+
+    def _brevity(self, state: State, window_share: float) -> Iterator[Event]:
+        for guard, share, threshold in (
+            ("budget", spent_share(self.budget(), state.usage), self.budget().budget_concise_at),
+            ("context", window_share, self.context().concise_at),
+        ):
+            asked = guard == "context" and any(act.guard == guard for act in state.progress.interventions)
+            if 0 < threshold <= share and not asked and not state.transcript.has_note(guard):
+                message = f"Over {threshold:.0%} of the {guard} is used. Be concise, and read only what you need."
+                yield GuardActed(guard=guard, action="nudge", message=message)
+
+    def _goal(self, state: State) -> Iterator[Event]:
+        """Quotes the task every few rounds, but not again for a retry."""
+        rounds, interval, transcript = state.progress.rounds, self.context().goal_reminder_rounds, state.transcript
+        if rounds and interval and rounds % interval == 0 and transcript.entries[-1].topic != "goal":
+            text = f"Reminder of your task:\n{_quoted(transcript.goal())}"
+            if earlier := transcript.goal(earlier=True):
+                text += f"\nIt may build on what the user wrote before your last answer:\n{_quoted(earlier)}"
+            yield Note(text=text, topic="goal")
+
+
+def _quoted(texts: Sequence[str]) -> str:
+    return "\n".join(text if len(text) <= _QUOTED_GOAL_LENGTH else f"{text[:_QUOTED_GOAL_LENGTH]}…" for text in texts)

@@ -1,76 +1,149 @@
 """One session's event log: stores each event, folds it into the state, and shows it to listeners."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Literal
 
-from handrail.core.ports import Store
+from handrail.core.holdings import Holdings
+from handrail.core.ports import Store, Wording
 from handrail.core.state import State
 from handrail.errors import StoreError
-from handrail.events import Event, Notice, RequestEnded, Rewound, ToolResult, WindowLearned
+from handrail.events import Cause, Event, Notice, RequestEnded, Rewound, ToolResult, WindowLearned
 
 
 class Log:
-    def __init__(self, store: Store, session_id: str) -> None:
+    """`state` is the conversation's fold, and `held` that of the session's settings, grants and waiting messages."""
+
+    def __init__(self, store: Store, session_id: str, wording: Wording = lambda cause, reason=None: cause.text) -> None:
         self.session_id = session_id
+        self.wording = wording
         self.state = State()
+        self.held = Holdings()
+        self.seq = 0
         self._store = store
-        self._seq = 0
+        self.held_seq = 0
+        self._locked = False
+        self._unstored: list[Event] = []
         self._warned: set[str] = set()
+        self._postponed: list[Cause] = []
         self._listeners: list[Callable[[Event], None]] = []
 
     def subscribe(self, listener: Callable[[Event], None]) -> Callable[[], None]:
-        """Returns the function that unsubscribes."""
+        """Shows each later event to the listener. Returns the function that unsubscribes."""
         self._listeners.append(listener)
         return lambda: self._listeners.remove(listener)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Holds the session's lock, so that another process may use the session between two turns."""
+        """Holds the session's lock, and catches up. Outside it, another process may write to the session."""
         with self._store.lock(self.session_id):
             self.catch_up()
-            yield
+            self._locked = True
+            try:
+                self._store_unstored()
+                yield
+            finally:
+                self._locked = False
 
     def catch_up(self) -> None:
         """Folds in what was stored before, or by another process."""
-        for event in self._store.events(self.session_id, self._seq):
-            if isinstance(event, Rewound):
-                return self._refold()
-            self._fold_stored(event)
-            self._seq = event.seq
-        return None
+        self.catch_up_held(self._fold_unseen())
+
+    def catch_up_held(self, stored: Iterable[Event]) -> None:
+        """Folds stored events into `held` alone, which spares reading a long conversation."""
+        for event in stored:
+            if event.seq > self.held_seq:
+                self.held.apply(event)
+                self.held_seq = event.seq
+        for event in self._unstored:
+            self.held.apply(event)
 
     def emit(self, event: Event) -> None:
-        """A stored event needs `writing`."""
+        """Stores the event if it is of a stored type, which needs `writing`, and shows it."""
         if event._stored:
-            event.session_id, event.seq = self.session_id, self._seq + 1
-            self._store.append(event)
-            self._seq = event.seq
-            if isinstance(event, Rewound):
-                self._refold()
-            else:
-                self.state.apply(event)
+            self._store_unstored()
+            self._append(event)
         self.show(event)
 
-    def warn_once(self, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            self.emit(Notice(level="warning", message=message))
+    def hold(self, event: Event) -> None:
+        """Applies a change to `held` at once, and stores it as soon as the store takes it."""
+        self.held.apply(event)
+        self._unstored.append(event)
+        self.store_pending()
+
+    def store_pending(self) -> None:
+        """Stores the changes to `held` that are not stored yet, or warns that it cannot."""
+        try:
+            if self._locked:
+                self._store_unstored()
+            elif self._unstored:
+                with self.writing():
+                    pass
+        except StoreError as error:
+            self.warn_once(Cause(kind="not_stored", text=f"The change holds, but is not stored yet. {error}"))
 
     def show(self, event: Event) -> None:
         event.session_id = self.session_id
         for listener in list(self._listeners):
             listener(event)
 
+    def notify(self, cause: Cause, level: Literal["info", "warning"] = "info") -> None:
+        self.show(Notice(level=level, message=self.wording(cause), cause=cause))
+
+    def warn_once(self, cause: Cause, *, in_turn: bool = False) -> None:
+        """Shows a warning that is new. With `in_turn`, one that comes between turns waits for the next."""
+        if cause.text in self._warned:
+            return
+        self._warned.add(cause.text)
+        if in_turn and not (self._locked and self.state.turn_open):
+            self._postponed.append(cause)
+        else:
+            self.notify(cause, "warning")
+
+    def show_postponed(self) -> None:
+        while self._postponed:
+            self.notify(self._postponed.pop(0), "warning")
+
+    def _store_unstored(self) -> None:
+        while self._unstored:
+            self._append(self._unstored[0])
+            self.show(self._unstored.pop(0))
+
+    def _append(self, event: Event) -> None:
+        event.session_id, event.seq = self.session_id, self.seq + 1
+        self._store.append(event)
+        self.seq = self.held_seq = event.seq
+        self.held.apply(event)
+        if isinstance(event, Rewound):
+            self._refold()
+        else:
+            self.state.apply(event)
+
+    def _fold_unseen(self) -> Iterator[Event]:
+        """Yields each event that this process has not seen, and folds it into the state."""
+        rewound = False
+        for event in self._store.events(self.session_id, self.seq):
+            rewound = rewound or isinstance(event, Rewound)
+            if not rewound:
+                self._fold_stored(event)
+                self.seq = event.seq
+            yield event
+        if rewound:
+            self._refold()
+
     def _refold(self) -> None:
-        kept: list[Event] = []
+        """Folds the whole log again, without what rewinds took out. What was spent and learned still counts."""
+        state, kept = State(), list[Event]()
         for event in self._store.events(self.session_id):
-            self._seq = event.seq
             if isinstance(event, Rewound):
                 kept = [e for e in kept if e.seq < event.to or isinstance(e, RequestEnded | WindowLearned)]
+            elif isinstance(event, ToolResult):
+                state.call_ids.add(event.call_id)  # a front end may still know the id, so no new call gets it
             kept.append(event)
-        self.state = State()
+        self.state = state
         for event in kept:
             self._fold_stored(event)
+        self.seq = kept[-1].seq
 
     def _fold_stored(self, event: Event) -> None:
         if isinstance(event, ToolResult) and event.call_id not in self.state.open_calls:

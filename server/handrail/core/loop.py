@@ -3,18 +3,19 @@
 import asyncio
 import logging
 import os
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, contextmanager
 from dataclasses import dataclass
 
 from handrail import events
 from handrail.core.log import Log
 from handrail.core.messages import Delta, Finish, Reply, ToolCall, Usage
-from handrail.core.ports import Listener, Responder, Stop, Verdict
-from handrail.errors import BudgetError, HandrailError, StoreError
+from handrail.core.ports import ChangeTracker, KnownStop, Listener, Responder, Stop, Verdict
+from handrail.errors import BudgetError, HandrailError, ModelError, StopReason
 
-_CANCELLED = Stop("cancelled", "The turn was stopped. Nothing is lost: send a message to go on.")
-_HELP = "docs/troubleshooting.md"
+_COMPLETED = Stop("completed", "")
+_CANCELLED = KnownStop("cancelled", "The turn was stopped.", kind="cancelled")
+_CRASHED = KnownStop("error", "Handrail was ended in the middle of this turn.", kind="crashed")
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,9 @@ class Parts:
     run_calls: Callable[[Sequence[ToolCall]], Awaitable[None]]
     # Entered before the first request, and left before the turn's last event.
     scopes: Sequence[Callable[[], AbstractAsyncContextManager[object]]]
+    # Returns the turn's first event. It is called once the log has caught up.
+    opening: Callable[[], events.TurnStarted]
+    changes: ChangeTracker
 
 
 class _CutError(Exception):
@@ -35,37 +39,39 @@ class _CutError(Exception):
 
 
 class Turn:
-    def __init__(self, log: Log, parts: Parts, take_queued: Callable[[bool], Sequence[events.UserMessage]]) -> None:
-        """`take_queued` is told whether the model has answered, which is when a follow-up is due."""
+    def __init__(self, log: Log, parts: Parts, deliver_queued: Callable[[bool], bool]) -> None:
+        """`deliver_queued` logs the waiting messages that are due, given whether the model has answered."""
         self._log = log
         self._parts = parts
-        self._take_queued = take_queued
+        self._deliver_queued = deliver_queued
         self._text: list[str] = []
         self._reasoning: list[str] = []
 
-    async def run(self, message: events.UserMessage) -> events.TurnEnded:
-        """The one exit path: whatever happens, each call gets a result and the turn a last event."""
+    async def run(self, message: events.UserMessage, *, cancelled: bool = False) -> events.TurnEnded:
+        """Runs the turn. Whatever happens, each call gets a result and the turn a last event.
+
+        A turn that is `cancelled` already only logs its message.
+        """
+        log, started = self._log, False
         with ExitStack() as lock:
             try:
-                lock.enter_context(self._log.writing())
-                close_crashed_turn(self._log)
-                self._log.emit(events.TurnStarted())
-                self._log.emit(message)
-                stop = await self._work()
+                lock.enter_context(log.writing())
+                try:
+                    await close_crashed_turn(log, self._parts.changes)
+                except asyncio.CancelledError:
+                    cancelled = True
+                log.emit(self._parts.opening())
+                started = True
+                log.emit(message)
+                return _end(log, _CANCELLED if cancelled else await self._work(), self._parts.changes)
             except HandrailError as error:
-                return self._end_unstored(error)
-            try:
-                return _end(self._log, stop)
-            except StoreError as error:
-                return self._end_unstored(error)
-
-    def _end_unstored(self, error: HandrailError) -> events.TurnEnded:
-        ended = events.TurnEnded(reason="error", message=f"{error} See {_HELP}#error", usage=self._log.state.usage)
-        self._log.show(ended)
-        return ended
+                ended = _ended(log, _stop_for(error), started=started)
+                log.show(ended)  # the store has failed, or belongs to another process
+                return ended
 
     async def _work(self) -> Stop:
         try:
+            self._log.show_postponed()
             async with AsyncExitStack() as scopes:
                 for scope in self._parts.scopes:
                     await scopes.enter_async_context(scope())
@@ -73,39 +79,36 @@ class Turn:
         except asyncio.CancelledError:
             return _CANCELLED
         except BudgetError as error:
-            self._log.emit(events.GuardActed(guard="budget", action="stop", message=str(error)))
-            return Stop("budget", str(error))
+            return self._log_stop(_stop_for(error, "budget"))
         except HandrailError as error:
-            return Stop("error", str(error))
+            return _stop_for(error)
         except Exception as error:
             logging.getLogger("handrail").exception("The turn failed")
-            return Stop("error", f"Unexpected {type(error).__name__}: {error}. Send a message to go on.")
+            return KnownStop("error", f"Unexpected {type(error).__name__}: {error}.", kind="unexpected")
 
     async def _rounds(self) -> Stop:
         while True:
-            self._hear(answered=False)
+            if not self._log.state.answered:
+                self._deliver_queued(False)
             if stop := self._ask_guards():
                 return stop
             if self._log.state.answered:
-                if self._hear(answered=True):
+                if self._deliver_queued(True):
                     continue
-                return Stop("completed", "")
+                return _COMPLETED
             if calls := await self._reply():
                 await self._parts.run_calls(calls)
 
-    def _hear(self, *, answered: bool) -> bool:
-        messages = self._take_queued(answered) if answered == self._log.state.answered else ()
-        for message in messages:
-            self._log.emit(message)
-        return bool(messages)
+    def _log_stop(self, stop: Stop) -> Stop:
+        self._log.emit(events.GuardActed(guard=stop.guard, action="stop", message=self._log.wording(stop.cause)))
+        return stop
 
     def _ask_guards(self) -> Stop | None:
         for guard in self._parts.guards:
             if (verdict := guard()) is None:
                 continue
             if isinstance(verdict, Stop):
-                self._log.emit(events.GuardActed(guard=verdict.guard, action="stop", message=verdict.message))
-                return verdict
+                return self._log_stop(verdict)
             self._log.emit(events.GuardActed(guard=verdict.guard, action=verdict.action, message=verdict.message))
             if verdict.action == "switch_model":
                 self._parts.responder.switch("It kept repeating itself.")
@@ -114,7 +117,7 @@ class Turn:
     async def _reply(self) -> Sequence[ToolCall]:
         self._text, self._reasoning = [], []
         try:
-            reply = await self._parts.responder.respond(self._listener)
+            reply = await self._parts.responder.respond(self._attempt)
         except _CutError:
             reply = self._partial_reply("repetition")
         except (asyncio.CancelledError, BudgetError):
@@ -123,8 +126,9 @@ class Turn:
             raise
         return self._record(reply)
 
-    def _listener(self) -> Listener:
-        self._text, self._reasoning = [], []
+    @contextmanager
+    def _attempt(self) -> Iterator[Listener]:
+        """Collects one request's reply as it streams, and forgets it if the request fails."""
         should_cut = self._parts.watch()
 
         def listen(piece: Delta | Usage) -> None:
@@ -139,7 +143,11 @@ class Turn:
             if should_cut(piece):
                 raise _CutError
 
-        return listen
+        try:
+            yield listen
+        except ModelError:
+            self._text, self._reasoning = [], []
+            raise
 
     def _partial_reply(self, finish: Finish) -> Reply:
         return Reply("".join(self._text), "".join(self._reasoning), finish=finish)
@@ -158,7 +166,7 @@ class Turn:
 
 
 def _with_unique_ids(calls: Sequence[ToolCall], used: set[str]) -> list[ToolCall]:
-    """Servers send empty ids, and the same id in every reply. Nine alphanumerics suit every provider."""
+    """Gives a new id to each call whose id is empty or was used before. Nine alphanumerics suit every provider."""
     unique: dict[str, ToolCall] = {}
     for call in calls:
         if not call.id or call.id in used or call.id in unique:
@@ -167,12 +175,23 @@ def _with_unique_ids(calls: Sequence[ToolCall], used: set[str]) -> list[ToolCall
     return list(unique.values())
 
 
-def close_crashed_turn(log: Log) -> None:
+async def close_crashed_turn(log: Log, changes: ChangeTracker) -> None:
+    """Ends the turn that a killed process left open, if there is one."""
     if log.state.turn_open:
-        _end(log, Stop("error", "Handrail was ended in the middle of this turn. Send a message to go on."))
+        try:
+            await changes.recover()
+        finally:
+            _end(log, _CRASHED, changes)
 
 
-def _end(log: Log, stop: Stop) -> events.TurnEnded:
+def _stop_for(error: HandrailError, reason: StopReason = "error") -> Stop:
+    return KnownStop(reason, str(error), reason, kind=error.kind, data=error.data)
+
+
+def _end(log: Log, stop: Stop, changes: ChangeTracker) -> events.TurnEnded:
+    """Lists the turn's changed files, gives each open call a result, and logs the last event."""
+    if files := changes.changed_files():
+        log.emit(events.FilesChanged(turn=log.state.turn, files=list(files)))
     for call in list(log.state.open_calls.values()):
         result = events.ToolResult(call_id=call.id, tool=call.name, status="cancelled", output="")
         if call.id in log.state.started_calls:
@@ -181,7 +200,18 @@ def _end(log: Log, stop: Stop) -> events.TurnEnded:
         else:
             result.output = "Not run: the turn was interrupted first."
         log.emit(result)
-    message = stop.message and f"{stop.message} See {_HELP}#{stop.reason}"
-    ended = events.TurnEnded(reason=stop.reason, message=message, usage=log.state.usage)
+    ended = _ended(log, stop, started=True)
+    if files is not None:
+        ended.changed = [file.path for file in files]
     log.emit(ended)
+    return ended
+
+
+def _ended(log: Log, stop: Stop, *, started: bool) -> events.TurnEnded:
+    ended = events.TurnEnded(reason=stop.reason, message="", usage=log.state.usage)
+    if stop.message:
+        ended.cause, ended.message = stop.cause, log.wording(stop.cause, stop.reason)
+    if started:
+        summary = log.state.summary
+        ended.answer, ended.changed, ended.refused = summary.answer, sorted(summary.written), summary.refused
     return ended

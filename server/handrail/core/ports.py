@@ -1,17 +1,40 @@
-"""The seams between the loop and everything concrete."""
+"""The interfaces between the loop and its models, tools, files and store."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, Literal, Protocol
 
 from handrail.core.messages import Delta, Json, ModelInfo, Reply, Request, ToolCall, ToolSpec, Usage
 from handrail.errors import StopReason
-from handrail.events import Approval, ApprovalRequest, Event, FileEdit, Redirect, ToolStatus
+from handrail.events import Approval, ApprovalRequest, Cause, Event, FileChange, FileEdit, Redirect, ToolStatus
 
-# Hears a reply as it streams, and each usage report, of which the last counts. It may raise to cut the stream.
+# Receives a reply as it streams, and each usage report, of which the last counts. It may raise to cut the stream.
 Listener = Callable[[Delta | Usage], None]
+# Wraps one request for a reply, and yields its listener.
+Attempt = Callable[[], AbstractContextManager[Listener]]
+# Gets what the session has spent, and the next request's estimated input. False ends the turn.
+MaySpend = Callable[[Usage, Usage], Awaitable[bool]]
+# Gets a written file's path and contents, and returns its problems.
+Verifier = Callable[[Path, bytes], Awaitable[Sequence[str]]]
+
+
+class Wording(Protocol):
+    """A front end's way to word a cause for its users: what happened, and how to go on."""
+
+    def __call__(self, cause: Cause, reason: StopReason | None = None) -> str:
+        """`reason` is given if the cause ended a turn."""
+
+
+class ChangeTracker(Protocol):
+    """Knows which files the current turn has changed, by whatever call."""
+
+    def changed_files(self) -> Sequence[FileChange] | None:
+        """Returns None if changes are not being recorded."""
+
+    async def recover(self) -> None:
+        """Finishes the record of a turn whose process was killed."""
 
 
 class Model(Protocol):
@@ -27,7 +50,7 @@ class Model(Protocol):
         """Makes one attempt, and raises ModelError if it fails. Call ids may be empty or repeated."""
 
     def cost(self, usage: Usage, *, at_most: bool = False) -> float | None:
-        """Dollars, or None with no known price. `at_most` prices input at its dearest, a cache write."""
+        """Returns dollars, or None if no price is known. `at_most` prices all input as a write to the cache."""
 
     async def aclose(self) -> None: ...
 
@@ -35,15 +58,16 @@ class Model(Protocol):
 class Responder(Protocol):
     """The loop's view of its models: context, budget, retries and fallbacks lie behind it."""
 
-    async def respond(self, listener: Callable[[], Listener]) -> Reply:
-        """Takes a new listener for each attempt."""
+    async def respond(self, attempt: Attempt) -> Reply:
+        """Gets the next reply, entering `attempt` for each request that it sends."""
 
-    def switch(self, why: str) -> None: ...
+    def switch(self, why: str) -> None:
+        """Moves to the next fallback model, if there is one."""
 
 
 @dataclass(frozen=True)
 class Nudge:
-    """Tells the model something in its next request. `action` may also hand over to a fallback, or heat sampling."""
+    """Tells the model something in its next request. `action` may also hand over to a fallback, or add randomness."""
 
     message: str
     guard: str = "custom"
@@ -58,6 +82,22 @@ class Stop:
     message: str
     guard: str = "custom"
 
+    @property
+    def cause(self) -> Cause:
+        return Cause(kind="guard", text=self.message, data={"guard": self.guard})
+
+
+@dataclass(frozen=True, kw_only=True)
+class KnownStop(Stop):
+    """A stop of Handrail's own. The message only says what happened, and the front end adds the way on."""
+
+    kind: str
+    data: Json = field(default_factory=dict)
+
+    @property
+    def cause(self) -> Cause:
+        return Cause(kind=self.kind, text=self.message, data=self.data)
+
 
 Verdict = Nudge | Stop | None
 
@@ -66,15 +106,15 @@ class Workspace(Protocol):
     """The files as the user sees them. Paths are absolute, with links resolved. Failures are OSError."""
 
     async def open(self, path: Path) -> BinaryIO:
-        """The editor's buffer if it holds the file, else the file."""
+        """Opens the editor's buffer if it holds the file, else the file."""
 
     async def write(self, path: Path, data: bytes) -> None:
-        """Atomic, keeps the mode, and makes missing folders. The data is on disk when it returns."""
+        """Writes atomically, keeping the mode and making missing folders. The data is on disk when it returns."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a call brought back."""
+    """What a call brought back. `cause` says why it was not allowed to run."""
 
     text: str
     status: ToolStatus = "ok"
@@ -82,13 +122,15 @@ class Outcome:
     timed_out: bool = False
     diff: str | None = None
     changed: Mapping[str, str] = field(default_factory=dict)
+    cause: Cause | None = None
 
 
 @dataclass(frozen=True)
 class PreparedCall:
     """What a call would do, worked out before anyone is asked. Paths are absolute, with links resolved.
 
-    A plan that is not `read_only` and names no `writes` may change anything.
+    One that is not `read_only` and names no `writes` may change anything. With `keeps_own_time`, `tool_timeout` does
+    not apply.
     """
 
     run: Callable[[], Awaitable[Outcome]]
@@ -104,10 +146,13 @@ class PreparedCall:
 
 @dataclass(frozen=True)
 class Tool:
-    """`plan` validates the arguments and changes nothing. Calls to the tools named in `after` run first."""
+    """A tool as the pipeline runs it.
+
+    `prepare` validates the arguments and changes nothing. Calls to the tools named in `after` run first.
+    """
 
     spec: ToolSpec
-    plan: Callable[["Invocation"], Awaitable[PreparedCall]]
+    prepare: Callable[["Invocation"], Awaitable[PreparedCall]]
     read_only: bool = False
     after: Sequence[str] = ()
     retries: int | None = None
@@ -132,6 +177,8 @@ class Invocation:
 
 Handler = Callable[[Invocation], Awaitable[Outcome]]
 Stage = Callable[[Invocation, Handler], Awaitable[Outcome]]
+# The places for a feature's stage, outermost first. All lie inside approval, and outside retries and the timeout.
+Slot = Literal["approved", "verify", "cache", "record"]
 Approver = Callable[[ApprovalRequest], Awaitable[Approval]]
 
 
@@ -144,7 +191,7 @@ class Store(Protocol):
     def append(self, event: Event) -> None: ...
 
     def events(self, session_id: str, after: int = 0) -> Iterable[Event]:
-        """In order, those whose `seq` is above `after`."""
+        """Returns the events whose `seq` is above `after`, in order."""
 
     def lock(self, session_id: str) -> AbstractContextManager[object]:
         """Makes the caller the session's one writer, or raises at once."""

@@ -7,12 +7,12 @@ from handrail.core.messages import ModelInfo, Usage
 from handrail.core.ports import Verdict
 from handrail.core.state import TaskProgress
 from handrail.core.steps import Step
-from handrail.settings import Settings
+from handrail.settings.schema import Settings
 
 
 @dataclass(frozen=True)
 class Situation:
-    """Guards are asked before the first request, and after each reply and its calls.
+    """The session as a guard sees it, before the first request and after each reply and its calls.
 
     `answered` is true when the latest reply had no calls, so that the turn would now complete.
     """

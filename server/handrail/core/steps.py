@@ -26,9 +26,14 @@ _NOISE = re.compile(
 _WAITS = re.compile(r"(?:^|[\s\"';&|(]|\\n)(?:sleep|Start-Sleep(?: -\w+)?|timeout /t) +[\d.]*[1-9]")
 
 
+def exit_note(exit_code: int) -> str:
+    """Returns the line that ends a failed command's output."""
+    return f"[exit code {exit_code}]"
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
-    """`exit_code` is set by a command that ran; `changed` maps changed paths to content hashes."""
+    """One finished call. `exit_code` is set by a command that ran; `changed` maps paths to content hashes."""
 
     tool: str
     arguments: str
@@ -42,7 +47,7 @@ class Step:
 
     @cached_property
     def call(self) -> str:
-        """The call, whatever the order of its keys."""
+        """The call as one text, the same whatever the order of its arguments."""
         try:
             arguments = json.dumps(json.loads(self.arguments), sort_keys=True, ensure_ascii=False)
         except (ValueError, RecursionError):
@@ -60,7 +65,13 @@ class Step:
         return self.exit_code is not None and not self.timed_out and _WAITS.search(self.arguments) is not None
 
     @property
+    def is_silent(self) -> bool:
+        """Whether it is a command that exited without printing anything."""
+        return self.exit_code is not None and not self.timed_out and self.result in ("", exit_note(self.exit_code))
+
+    @property
     def says_much(self) -> bool:
+        """Whether the result is more than a short acknowledgement."""
         return len(self.result) >= _MORE_THAN_AN_ACKNOWLEDGEMENT
 
     def writes_anew(self, earlier: Sequence["Step"]) -> bool:

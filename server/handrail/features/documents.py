@@ -1,13 +1,14 @@
-"""Reads the Markdown files that shape a session. Those of a workspace are someone else's text."""
+"""Reads instructions, skills and prompt files. A workspace's may come from anyone, so their links are checked."""
 
 import os
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from handrail.core import limits
-from handrail.settings import Config
+from handrail.features.base import SessionContext
+from handrail.system.paths import name_in
 
 AGENT_FOLDERS = (".handrail", ".agents", ".github", ".claude")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -25,12 +26,12 @@ class Document:
 
 
 class Documents:
-    def __init__(self, config: Config, warn: Callable[[str], None]) -> None:
-        self._config = config
-        self._warn = warn
+    def __init__(self, session: SessionContext) -> None:
+        self._session = session
+        self._warn = partial(session.warn, "ignored_file")
 
     def read(self, path: Path, *, users_own: bool = False) -> str:
-        """Empty if the file is missing or may not be used. The user's own files may link to anywhere."""
+        """Returns the text, or "" if the file is missing or may not be used. The user's own may link to anywhere."""
         if not os.path.isfile(path):
             return ""
         target = path.resolve()
@@ -49,14 +50,14 @@ class Documents:
         if "\0" in text:
             self._warn(f"Ignored {path}: it is not UTF-8 text. Save it as UTF-8.")
             return ""
-        return self._config.redact(text.strip())
+        return self._session.secrets.redact(text.strip())
 
     def find(self, home_patterns: list[str], workspace_patterns: list[str]) -> list[Document]:
-        """The user's own first, so that a workspace cannot take over one of their names."""
+        """Returns the matching files, the user's own first, so that a workspace cannot take over their names."""
         found = []
         for base, patterns, users_own in (
-            (self._config.home, home_patterns, True),
-            (self._config.root, workspace_patterns, False),
+            (self._session.home.path, home_patterns, True),
+            (self._session.root, workspace_patterns, False),
         ):
             for pattern in patterns:
                 if os.path.isdir(base / pattern.partition("/*")[0]):  # much quicker than a glob that finds nothing
@@ -65,12 +66,11 @@ class Documents:
         return found
 
     def label(self, path: Path) -> str:
-        root = self._config.root
-        return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
+        return name_in(self._session.root, path)
 
     def _may_link_to(self, target: Path) -> bool:
-        """Secrets live in hidden files and folders, and in files that are not Markdown."""
-        root = self._config.root
+        """Whether it is Markdown in the workspace and not hidden. Any other file could hold secrets."""
+        root = self._session.root
         if not target.is_relative_to(root) or target.suffix.lower() != ".md":
             return False
         return all(part in AGENT_FOLDERS or not part.startswith(".") for part in target.relative_to(root).parts)

@@ -1,73 +1,89 @@
-"""`AGENTS.md`: the user's and the root's for the system prompt, and a subfolder's once work enters it."""
+"""`AGENTS.md`: the user's and the root's for the system prompt, and a subfolder's once a call enters it."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager
 from pathlib import Path
 
-from handrail.core.transcript import Transcript
+from handrail.core.ports import Handler, Invocation, Outcome, Slot, Stage
 from handrail.events import InstructionsLoaded
+from handrail.features.base import Feature
 from handrail.features.documents import Documents
-from handrail.settings import Config
+from handrail.settings.features import InstructionSettings
 
 _NAMES = ("AGENTS.md", "agents.md", "Agents.md", "CLAUDE.md", "claude.md", "Claude.md")
 _MOST_CHARS = 32_000
 _CHARS_PER_WINDOW_TOKEN = 0.15 * 4
 
 
-class Instructions:
-    def __init__(
-        self, config: Config, documents: Documents, window: Callable[[], int], warn: Callable[[str], None]
-    ) -> None:
-        self._config = config
-        self._documents = documents
-        self._window = window
-        self._warn = warn
+class Instructions(Feature[InstructionSettings]):
+    _text = ""
+
+    def instructions(self) -> str:
+        return self._text
+
+    def stages(self) -> Mapping[Slot, Stage]:
+        return {"approved": self._load_subfolders}
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        self._text = self._for_system_prompt()
+        yield
 
     @property
     def room(self) -> int:
         """Characters for the files in the system prompt, and as many again for all those of subfolders."""
-        by_window = min(_MOST_CHARS, int(self._window() * _CHARS_PER_WINDOW_TOKEN))
-        return self._config.settings.max_instructions_length or by_window
+        by_window = min(_MOST_CHARS, int(self.session.window() * _CHARS_PER_WINDOW_TOKEN))
+        return self.settings().max_instructions_length or by_window
 
-    def for_system_prompt(self) -> list[str]:
-        own = [*self._of(self._config.home, users_own=True)] or self._of(Path.home(), users_own=True)
-        files = dict([*own, *self._of(self._config.root)])
+    def _for_system_prompt(self) -> str:
+        own = self._file_in(self.session.home.path, users_own=True) or self._file_in(Path.home(), users_own=True)
+        files = own | self._file_in(self.session.root)
         room, fitted = self.room, {}
         for done, label in enumerate(sorted(files, key=lambda label: len(files[label]))):
             share = room // (len(files) - done)  # what a short file leaves goes to the long one
             fitted[label] = self._fitted(label, files[label], share)
             room -= min(share, len(files[label]))
-        return [f"Instructions from {label}:\n{fitted[label]}" for label in files]
+        return "\n\n".join(f"Instructions from {label}:\n{fitted[label]}" for label in files)
 
-    def on_entering(self, paths: Iterable[Path], transcript: Transcript) -> Iterator[InstructionsLoaded]:
-        """Outermost first. Each must be in the transcript before the next is taken."""
-        root = self._config.root
-        for path in paths:
-            if not path.is_relative_to(root):
-                continue
-            folder = root
-            for part in path.parts[len(root.parts) :]:
-                folder /= part
-                if not os.path.isdir(folder):
-                    break
-                for label, text in self._of(folder):
-                    loaded = {e.instructions: len(e.message.text) for e in transcript.entries if e.instructions}
+    async def _load_subfolders(self, invocation: Invocation, inner: Handler) -> Outcome:
+        """Tells the model the instructions of each subfolder that the call is the first to enter."""
+        log = self.session.log
+        for path in (*invocation.plan.reads, *invocation.plan.writes):
+            for folder in _folders_down_to(path, self.session.root):
+                for label, text in self._file_in(folder).items():
+                    entries = log.state.transcript.entries
+                    loaded = {e.topic: len(e.message.text) for e in entries if e.pin == "instructions"}
                     if label not in loaded:
                         room = max(0, self.room - sum(loaded.values()))
-                        yield InstructionsLoaded(path=label, text=self._fitted(label, text, room))
+                        log.emit(InstructionsLoaded(path=label, text=self._fitted(label, text, room)))
+        return await inner(invocation)
 
-    def _of(self, folder: Path, *, users_own: bool = False) -> Iterator[tuple[str, str]]:
-        """At most one file."""
+    def _file_in(self, folder: Path, *, users_own: bool = False) -> dict[str, str]:
+        """Returns the label and the text of the folder's instructions, if it has any."""
+        documents = Documents(self.session)
         for name in _NAMES:
-            if text := self._documents.read(folder / name, users_own=users_own):
-                yield self._documents.label(folder / name), text
-                return
+            if text := documents.read(folder / name, users_own=users_own):
+                return {documents.label(folder / name): text}
+        return {}
 
     def _fitted(self, label: str, text: str, room: int) -> str:
         if len(text) <= room:
             return text
-        self._warn(
+        self.session.warn(
+            "instructions_cut",
             f"Only {room:,} of the {len(text):,} characters of {label} fit. "
-            "Shorten it, or raise max_instructions_length."
+            "Shorten it, or raise max_instructions_length.",
         )
         return f"{text[:room]}\n[Cut to save context. Read {label} for the rest.]"
+
+
+def _folders_down_to(path: Path, root: Path) -> Iterator[Path]:
+    """Yields the workspace's subfolders on the way to a path, outermost first."""
+    if path.is_relative_to(root):
+        folder = root
+        for part in path.parts[len(root.parts) :]:
+            folder /= part
+            if not os.path.isdir(folder):
+                break
+            yield folder

@@ -1,16 +1,18 @@
-"""Stage: answers a repeated read from a cache, but only after checking that what it read is unchanged."""
+"""Answers a repeated read from a cache, but only after checking that what it read is unchanged."""
 
 import asyncio
 import hashlib
 import json
 import os
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from handrail.core.ports import Handler, Invocation, Outcome, Workspace
-from handrail.settings import Config
+from handrail.core.ports import Handler, Invocation, Outcome, Slot, Stage
+from handrail.features.base import Feature
+from handrail.settings.features import CacheSettings
 from handrail.system.stamps import settled_stamp
 
 # Past these, the check would cost more than the call.
@@ -28,15 +30,18 @@ class _Answers:
     by_call: dict[str, tuple[float, Outcome]] = field(default_factory=dict)
 
 
-class Memoize:
-    def __init__(self, config: Config, workspace: Workspace) -> None:
-        self._config = config
-        self._workspace = workspace
-        self._cache: dict[tuple[Path, ...], _Answers] = {}
-        self._size = 0
+class Memoize(Feature[CacheSettings]):
+    _size = 0
 
-    async def __call__(self, invocation: Invocation, inner: Handler) -> Outcome:
-        plan, settings = invocation.plan, self._config.settings
+    def stages(self) -> Mapping[Slot, Stage]:
+        return {"cache": self._from_cache}
+
+    @cached_property
+    def _cache(self) -> dict[tuple[Path, ...], _Answers]:
+        return {}
+
+    async def _from_cache(self, invocation: Invocation, inner: Handler) -> Outcome:
+        plan, settings = invocation.plan, self.settings()
         if not (plan.read_only and settings.memoize) or self._size > _CACHED_CHARS:
             self._forget(invocation)
             return await inner(invocation)
@@ -67,7 +72,7 @@ class Memoize:
             self._size = 0
 
     async def _fingerprint(self, paths: tuple[Path, ...]) -> Hashable | None:
-        """None if a change could go unnoticed."""
+        """Returns a value that changes whenever the paths do, or None if a change could go unnoticed."""
         parts = []
         for path in paths:
             try:
@@ -80,14 +85,14 @@ class Memoize:
         return tuple(parts)
 
     async def _of_file(self, path: Path) -> Hashable | None:
-        """By content, since an editor's buffer has no time stamp."""
-        with await self._workspace.open(path) as file:
+        """Fingerprints a file by its content, since an editor's buffer has no time stamp."""
+        with await self.session.workspace.open(path) as file:
             data = file.read(_FILE_BYTES + 1)
         return None if len(data) > _FILE_BYTES else (hashlib.sha256(data).digest(), path.stat().st_ctime_ns)
 
 
 def _of_folder(top: Path) -> Hashable | None:
-    """Everything below, ignored or not, and the ignore files above."""
+    """Fingerprints everything below a folder, ignored or not, and the ignore files above it."""
     rules = (folder / name for folder in (top, *top.parents) for name in _IGNORE_FILES)
     stamps = {str(file): 0 if file.is_dir() else settled_stamp(file.stat()) for file in rules if file.exists()}
     waiting = [str(top)]

@@ -1,9 +1,11 @@
 """Prompt files: `/name arguments` stands for the text of `name.md`."""
 
 import re
-from typing import NamedTuple
 
+from handrail.core.reports import SlashCommand
+from handrail.features.base import Feature
 from handrail.features.documents import Document, Documents
+from handrail.settings.fields import Group
 
 _HOME = ["prompts/*.md"]
 _WORKSPACE = [".handrail/prompts/*.md", ".github/prompts/*.md", ".claude/commands/*.md"]
@@ -13,30 +15,22 @@ _WORD = re.compile(r'"([^"]*)"|(\S+)')
 _DESCRIPTION_CHARS = 100
 
 
-class Command(NamedTuple):
-    """`name` has no slash."""
-
-    name: str
-    description: str
-
-
-class PromptFiles:
+class PromptFiles(Feature[Group]):
     """Reads the files each time, so a new one works at once."""
 
-    def __init__(self, documents: Documents) -> None:
-        self._documents = documents
-
-    def commands(self) -> list[Command]:
-        return [Command(name, _description(document)) for name, document in sorted(self._by_name().items())]
+    def commands(self) -> list[SlashCommand]:
+        files = sorted(self._by_name().items())
+        return [SlashCommand(name=name, description=_description(document)) for name, document in files]
 
     def expand(self, text: str) -> str:
+        """Replaces `/name arguments` by that prompt file's text. Any other text stays as it is."""
         call = _CALL.match(text)
         if call and (document := self._by_name().get(call[1].lower())):
             return _filled(document.body, text[call.end() :].rstrip())
         return text
 
     def _by_name(self) -> dict[str, Document]:
-        found = reversed(self._documents.find(_HOME, _WORKSPACE))
+        found = reversed(Documents(self.session).find(_HOME, _WORKSPACE))
         return {_name(document): document for document in found if document.body}
 
 
@@ -49,7 +43,7 @@ def _description(document: Document) -> str:
 
 
 def _filled(template: str, arguments: str) -> str:
-    """Arguments that no placeholder takes follow the text, so none is lost."""
+    """Fills in the placeholders. Arguments that none of them takes follow the text, so that none is lost."""
     words = {str(number): quoted or bare for number, (quoted, bare) in enumerate(_WORD.findall(arguments), 1)}
     values = {"ARGUMENTS": arguments, **words}
     used = set(_PLACEHOLDER.findall(template))

@@ -1,0 +1,1 @@
+"""The five ways to use Handrail. Each goes through `app/`."""

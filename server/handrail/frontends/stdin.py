@@ -9,7 +9,7 @@ from contextlib import suppress
 
 
 def stdin_stream(limit: int) -> asyncio.StreamReader:
-    """A thread reads it, since the event loop cannot watch a file, nor anything on Windows."""
+    """Returns stdin as a stream. A thread reads it, as the event loop cannot watch a file, nor anything on Windows."""
     loop, stream = asyncio.get_running_loop(), asyncio.StreamReader(limit)
 
     def read() -> None:

@@ -1,0 +1,1 @@
+"""Guards: pure functions from a `Situation` to nothing, a `Nudge` or a `Stop`."""

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from handrail.core.messages import Delta
-from handrail.settings import Settings
+from handrail.settings.guards import GuardSettings
 
 _CHECK_EVERY = 200
 _LEAST_LAPS = 6
@@ -15,9 +15,9 @@ _WORDS = re.compile(r"[^\W\d_]{2}")
 
 
 class ChantWatcher:
-    """Tables and code repeat their shape, but a chant repeats every character."""
+    """Is fed a reply's pieces, and returns True at a chant: a passage that repeats character for character."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: GuardSettings) -> None:
         self._length = settings.loop_chant_length if settings.loop_detector_enabled else 0
         self._tails: defaultdict[str, str] = defaultdict(str)
         self._unchecked = 0

@@ -1,8 +1,8 @@
-"""Guard: loop detection, and the steps from a word to a stop."""
+"""Guard: loop detection, and the steps from a nudge to a stop."""
 
 from collections.abc import Callable
 
-from handrail.core.ports import Nudge, Stop, Verdict
+from handrail.core.ports import KnownStop, Nudge, Verdict
 from handrail.core.situation import Situation
 from handrail.events import Redirect
 from handrail.guards import repetition, replies
@@ -30,12 +30,16 @@ def loop_detector(now: Situation) -> Verdict:
 
 
 def _warned_of_failures(now: Situation) -> bool:
-    """The failure streak has the clearer message, and ends the turn at the next failure anyway."""
+    """Whether the failure streak warned in this round. Its message is clearer, and it stops the next failure."""
     return any(act.guard == "failure_streak" and act.round == now.rounds for act in now.attempt.interventions[-1:])
 
 
 def _escalate(now: Situation, name: str, seen: str, advice: str) -> Verdict:
-    """Findings that follow each other closely escalate; after a recovery the next begins with a word again."""
+    """Chooses the next step for a finding: a nudge, another model or more randomness, then a stop.
+
+    After a few rounds without a finding it starts with a nudge again. Handrail steps in at most `loop_max_redirects`
+    times for one message, and the next finding stops the turn.
+    """
     settings = now.settings
     redirects = [act for act in now.attempt.interventions if act.guard in _CHECKS]
     tried, since = set(), now.rounds
@@ -49,7 +53,7 @@ def _escalate(now: Situation, name: str, seen: str, advice: str) -> Verdict:
         return Nudge(f"{seen} {advice}", name, redirect)
     if not settings.loop_stop:
         return None
-    return Stop("loop", f"Stopped a loop. {seen} Give the model a hint or choose another one, then continue.", name)
+    return KnownStop("loop", seen, name, kind="loop", data={"guard": name})
 
 
 def _next_redirect(now: Situation, tried: set[str]) -> Redirect | None:

@@ -1,16 +1,14 @@
 """Guard: one tool keeps failing."""
 
-import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from handrail.core.ports import Nudge, Stop, Verdict
+from handrail.core.ports import KnownStop, Nudge, Verdict
 from handrail.core.situation import Situation
 from handrail.core.steps import Step
 from handrail.guards.quoting import quoted
 
 _NAME = "failure_streak"
-_ONLY_EXIT_CODE = re.compile(r"(\[exit code -?\d+\])?")
 
 
 def failure_streak(now: Situation) -> Verdict:
@@ -22,12 +20,8 @@ def failure_streak(now: Situation) -> Verdict:
         return None
     count, last = max(((_streak(steps, step), step) for step in latest.values()), key=lambda pair: pair[0])
     if count >= limit:
-        return Stop(
-            "tool_failures",
-            f"{last.tool} failed {count} times in a row. The last error: {quoted(last.output, 500)} "
-            "Mend the cause or give the model a hint, then continue.",
-            _NAME,
-        )
+        message = f"{last.tool} failed {count} times in a row. The last error: {quoted(last.output, 500)}"
+        return KnownStop("tool_failures", message, _NAME, kind="tool_failures", data={"tool": last.tool})
     if count > 1 and count == limit - 1:
         return Nudge(
             f"Warning: {last.tool} has failed {count} times in a row, and one more failure ends the turn. "
@@ -38,9 +32,8 @@ def failure_streak(now: Situation) -> Verdict:
 
 
 def _is_failure(step: Step) -> bool:
-    """A command that says nothing and exits non-zero has given an answer, as grep does without a match."""
-    silent = step.exit_code is not None and not step.timed_out and _ONLY_EXIT_CODE.fullmatch(step.result)
-    return step.failed and not silent and not step.waits
+    """Whether a step counts as failed. A silent non-zero exit is an answer, as from grep without a match."""
+    return step.failed and not step.is_silent and not step.waits
 
 
 def _fails_alike(step: Step, last: Step) -> bool:
@@ -52,7 +45,7 @@ def _fails_alike(step: Step, last: Step) -> bool:
 
 
 def _streak(steps: Sequence[Step], last: Step) -> int:
-    """Replies in a row in which the tool failed. Any progress in between, by whatever tool, ends the row."""
+    """Counts the replies in a row in which the tool failed. Progress by any tool ends the row."""
     count = 0
     for _, group in groupby(reversed(list(enumerate(steps))), key=lambda pair: pair[1].round):
         reply = [(index, step) for index, step in group if not step.rejected]

@@ -1,28 +1,25 @@
 """What a session may still spend."""
 
 import math
-from collections.abc import Awaitable, Callable
 
 from handrail.core.messages import Usage
 from handrail.core.ports import Model
 from handrail.errors import BudgetError
-from handrail.settings import Settings
-
-# Gets what the session has spent and the next request's estimated input; False ends the turn.
-MaySpend = Callable[[Usage, Usage], Awaitable[bool]]
+from handrail.events import Budget, Cause
+from handrail.settings.budget import BudgetSettings
 
 _LEAST_OUTPUT = 32
 _PRICE_SAMPLE = 1_000
 
 
-def spent_share(settings: Settings, spent: Usage) -> float:
-    """Of the budget that is nearer its end; 0 with none."""
+def spent_share(settings: BudgetSettings, spent: Usage) -> float:
+    """Returns the spent share of the budget that is nearer its end, or 0 if none is set."""
     pairs = ((spent.tokens, settings.budget_tokens), (spent.cost_usd or 0, settings.budget_usd))
     return max((used / limit for used, limit in pairs if limit), default=0)
 
 
-def output_allowance(settings: Settings, spent: Usage, model: Model, input_tokens: int) -> int | None:
-    """The output tokens that can be paid for after this input; None if no budget bounds them."""
+def output_allowance(settings: BudgetSettings, spent: Usage, model: Model, input_tokens: int) -> int | None:
+    """Returns the output tokens that can be paid for after this input, or None if no budget bounds them."""
     allowances = []
     if settings.budget_tokens is not None:
         allowances.append(settings.budget_tokens - spent.tokens - input_tokens)
@@ -41,7 +38,7 @@ def output_allowance(settings: Settings, spent: Usage, model: Model, input_token
     return min(allowances, default=None)
 
 
-def overrun(settings: Settings, spent: Usage) -> str | None:
+def overrun(settings: BudgetSettings, spent: Usage) -> str | None:
     if settings.budget_tokens is not None and spent.tokens > settings.budget_tokens:
         excess = f"{spent.tokens - settings.budget_tokens:,} tokens"
     elif settings.budget_usd is not None and (spent.cost_usd or 0) > settings.budget_usd:
@@ -51,15 +48,27 @@ def overrun(settings: Settings, spent: Usage) -> str | None:
     return f"The session is over its budget by {excess}."
 
 
-def exhausted(settings: Settings, spent: Usage, why: str) -> BudgetError:
-    used, flags = [], []
+def exhausted(settings: BudgetSettings, spent: Usage, why: str) -> BudgetError:
+    """Returns the error that ends a turn. Its `settings` name the budgets that are set."""
+    used = {}
     if settings.budget_tokens is not None:
-        used.append(f"{spent.tokens:,} of {settings.budget_tokens:,} tokens")
-        flags.append("--budget-tokens")
+        used["budget_tokens"] = f"{spent.tokens:,} of {settings.budget_tokens:,} tokens"
     if settings.budget_usd is not None:
-        used.append(f"${spent.cost_usd or 0:.4f} of ${settings.budget_usd:g}")
-        flags.append("--budget-usd")
-    return BudgetError(
-        f"Stopped by the budget, with {' and '.join(used)} spent. {overrun(settings, spent) or why} "
-        f"Raise the budget ({' or '.join(flags)}), then continue."
-    )
+        used["budget_usd"] = f"${spent.cost_usd or 0:.4f} of ${settings.budget_usd:g}"
+    message = f"Stopped by the budget, with {' and '.join(used.values())} spent. {overrun(settings, spent) or why}"
+    return BudgetError(message, settings=list(used))
+
+
+def in_force(settings: BudgetSettings) -> Budget:
+    return Budget(tokens=settings.budget_tokens, usd=settings.budget_usd)
+
+
+def lapsed(earlier: Budget | None, settings: BudgetSettings) -> Cause | None:
+    """Returns a warning if the session's last turn had a budget that is no longer set."""
+    gone = {}
+    if earlier and earlier.tokens is not None and settings.budget_tokens is None:
+        gone["budget_tokens"] = f"{earlier.tokens:,} tokens"
+    if earlier and earlier.usd is not None and settings.budget_usd is None:
+        gone["budget_usd"] = f"${earlier.usd:g}"
+    text = f"This session's earlier budget of {' and '.join(gone.values())} no longer holds."
+    return Cause(kind="budget_lapsed", text=text, data={"settings": list(gone)}) if gone else None

@@ -2,18 +2,16 @@
 
 import asyncio
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from handrail.core.log import Log
 from handrail.core.messages import ModelInfo, Reply, Request
-from handrail.core.ports import Listener, Model
-from handrail.errors import ErrorKind, ModelError
-from handrail.events import ModelSwitched, Notice
-from handrail.settings import Config
-from handrail.settings.guards import ErrorAction
-
-ErrorPolicy = Mapping[ErrorKind, ErrorAction]
+from handrail.core.ports import Attempt, Model
+from handrail.errors import ModelError
+from handrail.events import Cause, ModelSwitched
+from handrail.settings.fields import Live
+from handrail.settings.retries import ErrorAction, ErrorPolicy, RetrySettings
 
 DEFAULT_ERROR_POLICY: ErrorPolicy = {
     "rate_limit": "retry",
@@ -36,21 +34,21 @@ class Context(Protocol):
     async def request(self, model: ModelInfo) -> Request: ...
 
     def learn_window(self, model: ModelInfo, refused: Request, stated: int | None) -> bool:
-        """False if no smaller request can be made."""
+        """Lowers the window after an overflow. Returns False if no smaller request can be made."""
 
 
 class Failover:
-    """Each turn starts on the first model again."""
+    """The loop's `Responder`. It moves down the list of models, and each turn starts on the first again."""
 
     def __init__(
         self,
-        config: Config,
+        settings: Live[RetrySettings],
         log: Log,
         models: Callable[[], Sequence[Model]],
         context: Context,
         policy: ErrorPolicy | None,
     ) -> None:
-        self._config = config
+        self._settings = settings
         self._log = log
         self._models = models
         self._context = context
@@ -78,26 +76,27 @@ class Failover:
                 ModelSwitched(previous=previous, model=name, message=f"Switched from {previous} to {name}. {why}")
             )
 
-    async def respond(self, listener: Callable[[], Listener]) -> Reply:
+    async def respond(self, attempt: Attempt) -> Reply:
         while True:
             try:
-                return await self._persist(self.current, listener)
+                return await self._with_retries(self.current, attempt)
             except ModelError as error:
                 if self._action(error) == "end":
                     raise
                 if not self.has_fallback:
                     way_out = "No fallback model is left." if self._index else "No fallback model is set."
-                    raise ModelError(error.kind, f"{_sentence(error)} {way_out} Continue to try again.") from error
+                    raise _extended(error, f"{way_out} Continue to try again.") from error
                 self.switch(_sentence(error))
 
-    async def _persist(self, model: Model, listener: Callable[[], Listener]) -> Reply:
+    async def _with_retries(self, model: Model, attempt: Attempt) -> Reply:
         failures = reductions = 0
         while True:
             request = None
             try:
                 await model.start()
                 request = await self._context.request(model.info)
-                return await model.complete(request, listener())
+                with attempt() as listen:
+                    return await model.complete(request, listen)
             except ModelError as error:
                 action = self._action(error)
                 if action == "reduce" and request and reductions < _MOST_REDUCTIONS:
@@ -110,23 +109,26 @@ class Failover:
                 await self._wait_for_retry(error, failures)
 
     async def _wait_for_retry(self, error: ModelError, failures: int) -> None:
-        settings = self._config.settings
+        settings = self._settings()
         retries = settings.breaker_threshold - 1 if self.has_fallback else settings.max_retries
         if failures > retries:
-            raise ModelError(error.kind, f"{_sentence(error)} Attempts in a row that failed: {failures}.") from error
+            raise _extended(error, f"Attempts in a row that failed: {failures}.") from error
         if (error.retry_after or 0) > settings.max_retry_wait:
-            raise ModelError(
-                error.kind, f"{_sentence(error)} The server asks to wait {error.retry_after:,.0f} s."
-            ) from error
+            raise _extended(error, f"The server asks to wait {error.retry_after:,.0f} s.") from error
         back_off = min(settings.retry_delay * 2 ** (failures - 1), _LONGEST_BACK_OFF) * random.uniform(0.75, 1)
         seconds = max(error.retry_after or 0, back_off)
-        self._log.emit(
-            Notice(level="warning", message=f"{_sentence(error)} Retry {failures} of {retries} in {seconds:.1f} s.")
-        )
+        text = f"{_sentence(error)} Retry {failures} of {retries} in {seconds:.1f} s."
+        self._log.notify(Cause(kind="retry", text=text), "warning")
         await asyncio.sleep(seconds)
 
     def _action(self, error: ModelError) -> ErrorAction:
-        return {**DEFAULT_ERROR_POLICY, **self._config.settings.error_policy, **self._policy}[error.kind]
+        return {**DEFAULT_ERROR_POLICY, **self._settings().error_policy, **self._policy}[error.kind]
+
+
+def _extended(error: ModelError, more: str) -> ModelError:
+    extended = ModelError(error.kind, f"{_sentence(error)} {more}")
+    extended.data = error.data
+    return extended
 
 
 def _sentence(error: ModelError) -> str:

@@ -6,11 +6,13 @@ from dataclasses import replace
 from handrail import events
 from handrail.core.log import Log
 from handrail.core.messages import Delta, ModelInfo, Reply, Request, Usage
-from handrail.core.ports import Listener, Model
+from handrail.core.ports import Listener, MaySpend, Model
 from handrail.core.tokens import count_tokens
 from handrail.errors import BudgetError, ModelError
 from handrail.models import budget
-from handrail.settings import Config
+from handrail.settings.budget import BudgetSettings
+from handrail.settings.fields import Live
+from handrail.settings.guards import GuardSettings
 
 _UNKNOWN_OUTPUT_LIMIT = 16_384
 _FIXED_MARGIN = 16
@@ -32,7 +34,7 @@ class _Tally:
         self._reported: Usage | None = None
         self._output_at_report = 0
 
-    def hear(self, piece: Delta | Usage) -> None:
+    def add(self, piece: Delta | Usage) -> None:
         if isinstance(piece, Usage):
             self._reported, self._output_at_report = piece, self.output_tokens
             return
@@ -61,9 +63,17 @@ class _Tally:
 
 
 class Metered:
-    def __init__(self, model: Model, config: Config, log: Log, may_spend: budget.MaySpend | None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        settings: Live[BudgetSettings],
+        guards: Live[GuardSettings],
+        log: Log,
+        may_spend: MaySpend | None,
+    ) -> None:
         self._model = model
-        self._config = config
+        self._settings = settings
+        self._guards = guards
         self._log = log
         self._may_spend = may_spend
 
@@ -93,22 +103,24 @@ class Metered:
                 raise _OverAllowanceError
         except _OverAllowanceError:
             spent = self._log.state.usage
-            raise budget.exhausted(self._config.settings, spent, "The reply was cut where it ran out.") from None
+            raise budget.exhausted(self._settings(), spent, "The reply was cut where it ran out.") from None
         if reply.finish == "length" and not reply.calls and request.purpose == "reply":
             cut = "The reply was cut at the output limit. Ask the model to go on, or raise max_tokens."
-            self._log.emit(events.Notice(level="warning", message=cut))
-        if message := budget.overrun(self._config.settings, self._log.state.usage):
-            self._log.emit(events.Notice(level="warning", message=f"The server billed more than foreseen. {message}"))
+            self._log.notify(events.Cause(kind="reply_cut", text=cut), "warning")
+        if message := budget.overrun(self._settings(), self._log.state.usage):
+            text = f"The server billed more than foreseen. {message}"
+            self._log.notify(events.Cause(kind="over_budget", text=text), "warning")
         return reply
 
     async def _allowance(self, expected: int, guessed: int) -> int | None:
-        settings, spent = self._config.settings, self._log.state.usage
+        settings, spent = self._settings(), self._log.state.usage
         if self._may_spend and not await self._may_spend(
             spent, self._priced(Usage(input_tokens=expected, estimated=True))
         ):
             raise BudgetError(
                 f"The host's spending check refused the next request, with {spent.tokens:,} tokens spent. "
-                "Continue once it allows more."
+                "Continue once it allows more.",
+                kind="spending_refused",
             )
         reserved = expected + round(guessed * settings.budget_margin) + _FIXED_MARGIN
         return budget.output_allowance(settings, spent, self._model, reserved)
@@ -125,9 +137,9 @@ class Metered:
     ) -> Reply:
         shown_at = time.monotonic()
 
-        def hear(piece: Delta | Usage) -> None:
+        def on_piece(piece: Delta | Usage) -> None:
             nonlocal shown_at
-            tally.hear(piece)
+            tally.add(piece)
             listen(piece)
             if isinstance(piece, Usage):
                 return
@@ -140,7 +152,7 @@ class Metered:
 
         finished, billed = False, True
         try:
-            reply = await self._model.complete(request, hear)
+            reply = await self._model.complete(request, on_piece)
             finished = True
             return reply
         except ModelError:
@@ -154,15 +166,14 @@ class Metered:
         return usage if usage.cost_usd is not None else usage.model_copy(update={"cost_usd": self.cost(usage)})
 
     def _announce(self, request: Request, expected: int) -> None:
-        settings = self._config.settings
         started = events.RequestStarted(
             model=self.info.name,
             purpose=request.purpose,
-            round=self._log.state.attempt.rounds + 1,
-            max_rounds=settings.max_agent_iterations,
+            round=self._log.state.progress.rounds + 1,
+            max_rounds=self._guards().max_agent_iterations,
             context_tokens=expected,
             context_window=request.window,
-            budget=events.Budget(tokens=settings.budget_tokens, usd=settings.budget_usd),
+            budget=budget.in_force(self._settings()),
         )
         self._log.emit(started)
 

@@ -2,15 +2,17 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
 from contextlib import AsyncExitStack
 
-from pydantic import Field
-
-from handrail.core.messages import Delta, Prompt, Request, Sampling, ToolSpec, Usage, Wire
+from handrail.core.messages import Delta, Prompt, Request, Sampling, ToolSpec, Usage
+from handrail.core.ports import Wording
+from handrail.core.reports import Probe
 from handrail.errors import HandrailError, UsageError
+from handrail.events import Cause
 from handrail.models.providers.connect import NoModelError, other_model, primary_model
+from handrail.models.providers.context import ModelContext
 from handrail.models.providers.served import ServedModel
-from handrail.settings import Config
 
 _TINY_WINDOW = 8_192
 _SECONDS = 90
@@ -18,80 +20,66 @@ _SECONDS = 90
 _TOOL = ToolSpec("ping", "Does nothing.", {"type": "object", "properties": {}})
 
 
-class Probe(Wire):
-    """`message` says what happened, and if the model did not answer, what to do."""
-
-    ok: bool = False
-    message: str = ""
-    model: str | None = None
-    address: str | None = None
-    api: str | None = None
-    context_window: int | None = None
-    small: bool = False
-    warnings: list[str] = Field(default_factory=list)
-    offers: list[str] = Field(default_factory=list)
-
-
-async def probe(config: Config) -> Probe:
-    result = Probe()
+async def probe(context: ModelContext, wording: Wording) -> Probe:
+    result, warnings = Probe(), list[Cause]()
     async with AsyncExitStack() as closing:
         try:
-            model = await primary_model(config, lambda _: None)
+            model = await primary_model(context)
             closing.push_async_callback(model.aclose)
             result.model = model.info.name
-            result.warnings += _offline_warnings(model, config)
+            warnings += _offline_warnings(model, context)
             await model.start()
             result.address, result.api = model.target.endpoint.address, model.target.endpoint.api
-            result.context_window = config.settings.context_window or model.info.window
+            result.context_window = context.settings().context_window or model.info.window
             result.small = model.info.small
-            await _ask(model, result)
-            result.warnings += _model_warnings(model, result.context_window)
+            warnings += await _ask(model, result)
+            warnings += _model_warnings(model, result.context_window)
         except TimeoutError:
-            result.message = f"{result.model} did not answer within {_SECONDS} s. Check the server's log."
+            text = f"{result.model} did not answer within {_SECONDS} s. Check the server's log."
+            result.cause = Cause(kind="timeout", text=text)
         except HandrailError as error:
-            result.message = str(error)
+            result.cause = Cause.of(error)
             result.offers = error.offers if isinstance(error, NoModelError) else []
+    if result.cause:
+        result.message = wording(result.cause)
+    result.warnings, result.warning_causes = [wording(warning) for warning in warnings], warnings
     return result
 
 
-async def _ask(model: ServedModel, result: Probe) -> None:
-    heard: list[Delta | Usage] = []
+async def _ask(model: ServedModel, result: Probe) -> list[Cause]:
+    """Sends the request, and returns warnings about the answer."""
+    received: list[Delta | Usage] = []
     request = Request("", [Prompt("Say OK.")], result.context_window or _TINY_WINDOW, [_TOOL], Sampling(max_tokens=16))
     began = time.monotonic()
     async with asyncio.timeout(_SECONDS):
-        await model.complete(request, heard.append)
+        await model.complete(request, received.append)
     result.ok, result.message = True, f"{result.model} is reachable, and answered in {time.monotonic() - began:.1f} s."
-    if not any(isinstance(piece, Usage) for piece in heard):
-        result.warnings.append("The server reports no usage, so token counts are estimates.")
+    if any(isinstance(piece, Usage) for piece in received):
+        return []
+    return [Cause(kind="model", text="The server reports no usage, so token counts are estimates.")]
 
 
-def _offline_warnings(model: ServedModel, config: Config) -> list[str]:
-    settings, warnings, models = config.settings, [], [model]
+def _offline_warnings(model: ServedModel, context: ModelContext) -> Iterator[Cause]:
+    settings, models = context.settings(), [model]
     for name in filter(None, (*settings.fallback_model, settings.observation_model, settings.reflection_model)):
         try:
-            models.append(other_model(name, model, config, lambda _: None))
+            models.append(other_model(name, model, context))
         except UsageError as error:
-            warnings.append(f"No turn will start: {error}")
-    for unpriced in (model for model in models if model.cost(Usage(input_tokens=1)) is None):
-        warnings.append(
-            f"No price is known for {unpriced.info.name}, so no cost is shown and --budget-usd is refused. "
-            "docs/models.md says how to give one."
-        )
-    return warnings
+            yield Cause(kind=error.kind, text=f"No turn will start: {error}", data=error.data)
+    for name in (model.info.name for model in models if model.cost(Usage(input_tokens=1)) is None):
+        text = f"No price is known for {name}, so no cost is shown and a budget in dollars is refused."
+        yield Cause(kind="no_price", text=text, data={"model": name})
 
 
-def _model_warnings(model: ServedModel, window: int | None) -> list[str]:
-    warnings = []
+def _model_warnings(model: ServedModel, window: int | None) -> Iterator[Cause]:
     if not model.target.takes("tools"):
-        warnings.append(
+        text = (
             "The model's chat template has no tools. Handrail describes them in the prompt instead, "
             "but a model that was trained to call tools will do far better."
         )
+        yield Cause(kind="model", text=text)
     if window is None:
-        warnings.append("The context window is unknown until a request overflows it. Set --context-window.")
+        yield Cause(kind="unknown_window", text="The context window is unknown until a request overflows it.")
     elif window < _TINY_WINDOW:
-        warnings.append(
-            f"The context window is tiny: {window:,} tokens. Serve the model with at least {2 * _TINY_WINDOW:,} "
-            "(llama-server -c, or --context-window for Ollama and .gguf files)."
-        )
-    return warnings
+        text = f"The context window is tiny: {window:,} tokens. Serve the model with at least {2 * _TINY_WINDOW:,}."
+        yield Cause(kind="tiny_window", text=text)

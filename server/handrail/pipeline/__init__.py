@@ -1,0 +1,1 @@
+"""The road that every call takes: the runner, and the fixed stages."""

@@ -1,18 +1,16 @@
 """Sends the calls of one reply down the pipeline, in an order that respects their dependencies."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import takewhile
 
 from handrail.core.log import Log
 from handrail.core.messages import ToolCall
 from handrail.core.ports import Handler, Invocation, Outcome, Stage, Tool
+from handrail.core.toolbox import Toolbox
 from handrail.events import ToolOutput, ToolResult
-from handrail.settings import Config
 
-_CHARACTERS_PER_TOKEN = 4
-_SHARE_OF_WINDOW = 0.1
 _OVERLAPPING_READS = 8
 
 
@@ -26,13 +24,18 @@ async def _through(stage: Stage, inner: Handler, invocation: Invocation) -> Outc
 
 class CallRunner:
     def __init__(
-        self, config: Config, log: Log, tools: Mapping[str, Tool], stages: Sequence[Stage], window: Callable[[], int]
+        self,
+        log: Log,
+        toolbox: Toolbox,
+        stages: Sequence[Stage],
+        output_limit: Callable[[str, Tool | None], int],
+        redact: Callable[[str], str],
     ) -> None:
         """`stages` are listed outermost first."""
-        self._config = config
         self._log = log
-        self._tools = tools
-        self._window = window
+        self._toolbox = toolbox
+        self._output_limit = output_limit
+        self._redact = redact
         self._pipeline: Handler = _run_plan
         for stage in reversed(stages):
             self._pipeline = partial(_through, stage, self._pipeline)
@@ -53,15 +56,15 @@ class CallRunner:
                 raise failures.exceptions[0] from None
 
     def _next_batch(self, waiting: Sequence[ToolCall]) -> list[ToolCall]:
-        """The first call that waits for no other, and if it only reads, the reads right behind it."""
-        names = {call.name for call in waiting}
+        """Returns the first call that waits for no other, and if it only reads, the reads right behind it."""
+        tools, names = self._toolbox.current(), {call.name for call in waiting}
 
         def is_free(call: ToolCall) -> bool:
-            tool = self._tools.get(call.name)
+            tool = tools.get(call.name)
             return not (tool and names & (set(tool.after) - {call.name}))
 
         def only_reads(call: ToolCall) -> bool:
-            return call.name in self._tools and self._tools[call.name].read_only
+            return call.name in tools and tools[call.name].read_only
 
         free = [call for call in waiting if is_free(call)] or list(waiting[:1])  # a cycle keeps the model's order
         return list(takewhile(only_reads, free[:_OVERLAPPING_READS])) or free[:1]
@@ -70,7 +73,7 @@ class CallRunner:
         def show_output(text: str) -> None:
             self._log.emit(ToolOutput(call_id=call.id, text=text))
 
-        tool = self._tools.get(call.name)
+        tool = self._toolbox.current().get(call.name)
         invocation = Invocation(call, tool, self._output_limit(call.name, tool), show_output)
         outcome = await self._pipeline(invocation)
         return ToolResult(
@@ -78,17 +81,10 @@ class CallRunner:
             tool=call.name,
             status=outcome.status,
             output=outcome.text,
-            summary=self._config.redact(invocation.plan.summary) if hasattr(invocation, "plan") else "",
+            summary=self._redact(invocation.plan.summary) if hasattr(invocation, "plan") else "",
             exit_code=outcome.exit_code,
             timed_out=outcome.timed_out,
-            diff=outcome.diff and self._config.redact(outcome.diff),
+            diff=outcome.diff and self._redact(outcome.diff),
             changed=dict(outcome.changed),
+            cause=outcome.cause,
         )
-
-    def _output_limit(self, name: str, tool: Tool | None) -> int:
-        settings = self._config.settings
-        by_window = int(self._window() * _SHARE_OF_WINDOW * _CHARACTERS_PER_TOKEN)
-        general = settings.max_tool_output_length or by_window
-        if self._config.may_only_tighten("max_tool_output_length"):
-            general = min(general, by_window)
-        return settings.tool_output_lengths.get(name) or (tool and tool.output_limit) or general

@@ -1,20 +1,11 @@
-from typing import Annotated, Literal
-
 from pydantic import Field
 
-from handrail.settings.fields import AnyCase, Count, Group, Positive, Share, Untrusted
+from handrail.settings.fields import Count, Group, Share
 
 
 class ContextSettings(Group):
-    """Context and profiles"""
+    """Context"""
 
-    profile: Annotated[Literal["auto", "default", "constrained", "frontier"], AnyCase] = Field(
-        "auto", description="A set of defaults for a kind of model."
-    )
-    context_window: Positive | None = Field(None, description="Tokens in the model's window; overrides discovery.")
-    max_context_window: Annotated[Positive | None, Untrusted.LOWER] = Field(
-        None, description="Use at most this much of a discovered window."
-    )
     compact_at: Share = Field(0.85, description="Share of the window at which history shrinks; 0 is off.")
     compact_to: Share = Field(0.5, description="Share of the window that it shrinks to.")
     compact_at_budget: Share = Field(0.85, description="Share of a budget from which it shrinks sooner; 0 is off.")
@@ -24,7 +15,4 @@ class ContextSettings(Group):
         10_000, description="Tokens of history that are worth observations before they leave; 0 is off."
     )
     reflect_at: Count = Field(20_000, description="Tokens of observations that are condensed; 0 is off.")
-    observation_model: str | None = Field(None, description="A cheaper model for observations.")
-    reflection_model: str | None = Field(None, description="A cheaper model for reflections.")
     goal_reminder_rounds: Count = Field(0, description="Quote the goal again after so many rounds; 0 is off.")
-    debug_tokens: bool = Field(False, description="Print each request's and the session's tokens on stderr.")

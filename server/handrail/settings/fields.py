@@ -1,14 +1,22 @@
 """The kinds of value that settings take, as people write them in files and variables."""
 
 import json
+from collections.abc import Callable
 from enum import Enum
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 
 class Group(BaseModel):
+    """The settings of one concept. A subclass's docstring is its heading in the manual."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+G = TypeVar("G", bound=Group)
+# Returns a group's current values. A part is given one for each group that it needs, so a change applies at once.
+Live = Callable[[], G]
 
 
 class Untrusted(Enum):

@@ -1,11 +1,8 @@
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
-from handrail.errors import ErrorKind
-from handrail.settings.fields import Amount, Count, Group, Positive, Share, Table, Untrusted
-
-ErrorAction = Literal["retry", "switch", "reduce", "end"]
+from handrail.settings.fields import Amount, Count, Group, Positive, Share, Untrusted
 
 
 class GuardSettings(Group):
@@ -17,14 +14,6 @@ class GuardSettings(Group):
     max_queue_drains: Annotated[Count, Untrusted.LOWER] = Field(
         10, description="Times that a finished answer is followed by a queued message, in one turn."
     )
-    budget_tokens: Annotated[Positive | None, Untrusted.LOWER] = Field(
-        None, description="The most tokens that a session may spend."
-    )
-    budget_usd: Annotated[Amount | None, Untrusted.LOWER] = Field(
-        None, description="The most dollars that a session may spend."
-    )
-    budget_margin: Amount = Field(0.25, description="Reserve on the part of a request that is only estimated.")
-    budget_concise_at: Share = Field(0.7, description="Share of a budget at which brevity is asked for; 0 is off.")
     loop_detector_enabled: Annotated[bool, Untrusted.TURN_ON] = Field(
         True, description="`false` turns off the failure streak, loop detection and escalation."
     )
@@ -44,10 +33,3 @@ class GuardSettings(Group):
     loop_temperature_step: Amount = Field(0.3, description="Escalation: raise the temperature by this; 0 is off.")
     loop_stop: bool = Field(True, description="Escalation: stop the turn.")
     loop_max_redirects: Count = Field(3, description="Escalation steps short of a stop, for one user message.")
-    error_policy: Annotated[dict[ErrorKind, ErrorAction], Table] = Field(
-        {}, description="Changes to the table of what follows each kind of model error."
-    )
-    max_retries: Count = Field(4, description="Retries of a request when no fallback model is left.")
-    breaker_threshold: Positive = Field(3, description="Failures in a row after which the next model takes over.")
-    retry_delay: Amount = Field(0.5, description="Seconds before the first retry; doubled for each further one.")
-    max_retry_wait: Amount = Field(120, description="The longest `Retry-After` that is waited for, in seconds.")

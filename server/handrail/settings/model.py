@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from handrail.settings.fields import Amount, AnyCase, Group, Names, Positive, Seconds, Share, Table
+from handrail.settings.fields import Amount, AnyCase, Group, Names, Positive, Seconds, Share, Table, Untrusted
 
 
 class Price(Group):
@@ -37,10 +37,24 @@ class ModelSettings(Group):
     llama_server: str = Field("llama-server", description="The program that serves a `.gguf` file.")
     llama_server_args: Names = Field((), description="Further arguments for it.")
     stream_timeout: Seconds = Field(300, description="Seconds of silence after which a request fails.")
+    repair_calls: bool = Field(False, description="Repair calls that are nearly right.")
+    profile: Annotated[Literal["auto", "default", "constrained", "frontier"], AnyCase] = Field(
+        "auto", description="A set of defaults for a kind of model."
+    )
+    context_window: Positive | None = Field(None, description="Tokens in the model's window; overrides discovery.")
+    max_context_window: Annotated[Positive | None, Untrusted.LOWER] = Field(
+        None, description="Use at most this much of a discovered window."
+    )
+    observation_model: str | None = Field(None, description="A cheaper model for observations.")
+    reflection_model: str | None = Field(None, description="A cheaper model for reflections.")
+
+
+class SamplingSettings(Group):
+    """Sampling"""
+
     temperature: Amount | None = Field(None, description="Sent only when set.")
     top_p: Share | None = Field(None, description="Sent only when set.")
     max_tokens: Positive | None = Field(None, description="The most tokens in one reply.")
     stop: Names = Field((), description="Stop sequences.")
     reasoning_effort: Annotated[str | None, AnyCase] = Field(None, description="Such as `low` or `high`.")
     strict_decoding: bool = Field(False, description="Make the server hold calls to their schemas.")
-    repair_calls: bool = Field(False, description="Repair calls that are nearly right.")

@@ -26,7 +26,7 @@ def pick_profile(model: ModelInfo, context_window: int | None) -> str:
 
 
 def profile_values(named: str, picked: str) -> dict[str, Any]:
-    """Only a profile that the user names may raise the number of rounds."""
+    """Returns a profile's settings. Only a profile that the user names may raise the number of rounds."""
     if named != "auto":
         return PROFILES[named]
     return {name: value for name, value in PROFILES[picked].items() if name != "max_agent_iterations"}

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from handrail.core import limits
 from handrail.errors import UsageError
 from handrail.settings.schema import UNPREFIXED, Settings, variable_of
+from handrail.system.files import read_settings_file
 
 _PREFIX = "HANDRAIL_"
 _NOT_SETTINGS = ("HANDRAIL_HOME", "HANDRAIL_API_KEY")
@@ -18,28 +18,14 @@ _NOT_SETTINGS = ("HANDRAIL_HOME", "HANDRAIL_API_KEY")
 
 @dataclass(frozen=True)
 class Layer:
+    """The checked settings of one source."""
+
     source: str
     values: dict[str, Any] = field(default_factory=dict)
 
 
-def read_settings_file(path: Path) -> str:
-    """The text, or none of it if the file is not there."""
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(limits.SETTINGS_FILE_BYTES + 1)
-    except (FileNotFoundError, NotADirectoryError):
-        return ""
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}. Mend or remove it.") from None
-    if len(text) > limits.SETTINGS_FILE_BYTES:
-        raise UsageError(f"{path} is larger than {limits.SETTINGS_FILE_BYTES:,} bytes. Shorten it.")
-    return text
-
-
 def checked(source: str, given: Mapping[str, Any], names: Mapping[str, str] | None = None) -> Layer:
-    """`names` maps a key as it was written to its setting, where that is not the key in lower case."""
+    """Validates one source's settings. `names` maps each key to its setting, if that is not the key itself."""
     written: dict[str, str] = {}
     for key in given:
         name = names[key] if names else key.lower().removeprefix("--").replace("-", "_")
@@ -89,7 +75,10 @@ def read_dotenv(path: Path) -> dict[str, str]:
 
 
 def from_variables(source: str, variables: Mapping[str, str], warnings: list[str] | None = None) -> Layer:
-    """With `warnings`, an unknown variable that resembles no setting is let pass: a script may own it."""
+    """Reads the settings among these variables.
+
+    With `warnings`, an unknown variable that resembles no setting is only added there, as a script may own it.
+    """
     known = {variable_of(name): name for name in Settings.model_fields}
     known |= {_PREFIX + name.upper(): name for name in UNPREFIXED}
     for key in variables.keys() - known.keys() - set(_NOT_SETTINGS):

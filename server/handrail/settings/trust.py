@@ -1,12 +1,13 @@
 """Workspace trust. It is given to a settings file as it reads now, so a later change must be trusted anew."""
 
-import hashlib
 from pathlib import Path
 from typing import Any
 
 from handrail.settings.fields import Untrusted
 from handrail.settings.schema import Settings
-from handrail.settings.sources import Layer, read_settings_file
+from handrail.settings.sources import Layer
+from handrail.system.files import digest, read_settings_file, write_atomically
+from handrail.system.home import Home
 
 _APPROVAL_LEVELS = {"none": 0, "edits": 1, "all": 2}
 
@@ -15,30 +16,20 @@ def workspace_file(root: Path) -> Path:
     return root / ".handrail" / "config.toml"
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
+def is_trusted(home: Home, root: Path, text: str) -> bool:
+    return read_settings_file(home.trust_record(root)) == digest(text.encode())
 
 
-def _record(home: Path, root: Path) -> Path:
-    return home / "trusted" / _digest(str(root))
+def grant_trust(home: Home, root: Path, text: str) -> None:
+    write_atomically(home.trust_record(root), digest(text.encode()).encode(), private=True)
 
 
-def is_trusted(home: Path, root: Path, text: str) -> bool:
-    return read_settings_file(_record(home, root)) == _digest(text)
-
-
-def grant_trust(home: Path, root: Path, text: str) -> None:
-    home.mkdir(0o700, parents=True, exist_ok=True)
-    _record(home, root).parent.mkdir(0o700, exist_ok=True)
-    _record(home, root).write_text(_digest(text), encoding="utf-8")
-
-
-def revoke_trust(home: Path, root: Path) -> None:
-    _record(home, root).unlink(missing_ok=True)
+def revoke_trust(home: Home, root: Path) -> None:
+    home.trust_record(root).unlink(missing_ok=True)
 
 
 def tightening_part(layer: Layer, below: Settings) -> Layer:
-    """The values that are at least as strict as those that they would replace."""
+    """Returns the values that are at least as strict as those that they would replace."""
     kept = {name: value for name, value in layer.values.items() if _tightens(name, value, below)}
     return Layer(layer.source, kept)
 

@@ -1,0 +1,1 @@
+"""SQLite: the sessions' events, and what the databases share."""

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from handrail.errors import StoreError
+from handrail.system.files import make_private_folder
 
 _BUSY_SECONDS = 30
 _ADVICE = {
@@ -35,16 +36,14 @@ def explained(path: Path) -> Iterator[None]:
 
 
 def create_private(path: Path) -> None:
-    """Never opens a file that exists: closing any descriptor of it would drop this process's locks on it."""
-    if not path.parent.is_dir():
-        path.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
-        path.parent.mkdir(0o700, exist_ok=True)
+    """Creates the file for its owner alone. An existing one is not opened, as closing it would drop our locks."""
+    make_private_folder(path.parent)
     with suppress(FileExistsError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
 
 
 def open_database(path: Path, migrations: Sequence[Sequence[str]]) -> sqlite3.Connection:
-    """`migrations[n]` holds the statements that lead from format n to format n + 1."""
+    """Opens the database in its newest format. `migrations[n]` leads from format n to format n + 1."""
     with explained(path):
         create_private(path)
         db = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
@@ -79,7 +78,7 @@ def _migrate(db: sqlite3.Connection, path: Path, migrations: Sequence[Sequence[s
 
 
 def _use_write_ahead_log(db: sqlite3.Connection) -> None:
-    """SQLite does not wait for its lock in this one statement, so processes that start together collide."""
+    """Turns the write-ahead log on, retrying, as SQLite does not wait for its lock in this one statement."""
     deadline = time.monotonic() + _BUSY_SECONDS
     while True:
         try:

@@ -9,10 +9,12 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from handrail.core.messages import Usage, Wire
+from handrail.core.messages import Usage
+from handrail.core.reports import SessionSummary
 from handrail.errors import StoreError, UsageError
 from handrail.events import Event, UserMessage, parse_event
 from handrail.storage.database import create_private, explained, open_database
+from handrail.system.home import Home
 
 _MIGRATIONS = [
     [
@@ -26,20 +28,10 @@ _PAGE = 500
 _TITLE_LENGTH = 80
 
 
-class SessionSummary(Wire):
-    """`updated` is in seconds since 1970."""
-
-    session_id: str
-    workspace: str
-    title: str
-    updated: float
-    usage: Usage
-
-
 class SessionStore:
-    def __init__(self, home: Path) -> None:
-        self._path = home / "handrail.db"
-        self._locks = home / "locks"
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._path = home.sessions_database
         self._db = open_database(self._path, _MIGRATIONS)
 
     def close(self) -> None:
@@ -67,18 +59,28 @@ class SessionStore:
             after = rows[-1][0]
 
     def last_events(self, session_id: str, limit: int, before: int | None = None) -> list[Event]:
-        """The end of a session, or the page that ends before a `seq`, without reading the rest."""
+        """Returns the last events, or the last ones before a `seq`, without reading the rest."""
         query = "SELECT seq, body FROM events WHERE session = ? AND seq < ? ORDER BY seq DESC LIMIT ?"
         return list(self._parsed(session_id, self._query(query, session_id, before or 2**62, limit)[::-1]))
 
-    def events_of_type(self, session_id: str, *types: str) -> list[Event]:
-        query = "SELECT seq, body FROM events WHERE session = ? AND type IN (SELECT value FROM json_each(?))"
-        return list(self._parsed(session_id, sorted(self._query(query, session_id, json.dumps(types)))))
+    def events_of_type(self, session_id: str, *types: str, after: int = 0) -> list[Event]:
+        query = (
+            "SELECT seq, body FROM events WHERE session = ? AND +seq > ? AND type IN (SELECT value FROM json_each(?))"
+        )
+        return list(self._parsed(session_id, sorted(self._query(query, session_id, after, json.dumps(types)))))
+
+    def has_open_turn(self, session_id: str) -> bool:
+        """Whether the latest turn has not ended: it runs somewhere, or its process was killed."""
+        query = "SELECT coalesce(max(seq), 0) FROM events WHERE session = ? AND type = ?"
+        started, *ends = (
+            self._query(query, session_id, kind)[0][0] for kind in ("turn_started", "turn_ended", "rewound")
+        )
+        return bool(started > max(ends))
 
     @contextmanager
     def lock(self, session_id: str) -> Iterator[None]:
-        """The lock is an open transaction on an empty database, which the system ends with the process."""
-        path = self._locks / self.resolve(session_id)
+        """Locks the session by a transaction on an empty database, which the system ends with the process."""
+        path = self._home.lock_file(self.resolve(session_id))
         with explained(path):
             create_private(path)
             holder = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
@@ -91,16 +93,17 @@ class SessionStore:
                         raise
                     raise StoreError(
                         f"Session {session_id} is in use by another Handrail. "
-                        "Wait for its turn to end, or start a new session."
+                        "Wait for its turn to end, or start a new session.",
+                        kind="session_in_use",
                     ) from None
             yield
 
     def resolve(self, prefix: str) -> str:
-        """The id of the one session whose id starts so."""
+        """Returns the id of the one session whose id starts with the prefix."""
         rows = self._query("SELECT id FROM sessions WHERE instr(id, ?) = 1 LIMIT 2", _clean(prefix).lower())
         if len(rows) != 1 or not prefix:
             problem = "Several sessions start with" if rows else "There is no session"
-            raise UsageError(f"{problem} {prefix!r}. `handrail sessions list` shows their ids.")
+            raise UsageError(f"{problem} {prefix!r}.", kind="no_session")
         return str(rows[0][0])
 
     def workspace(self, session_id: str) -> Path:
@@ -110,11 +113,11 @@ class SessionStore:
     def latest(self, workspace: Path) -> str:
         query = "SELECT id FROM sessions WHERE workspace = ? AND title NOT NULL ORDER BY updated DESC LIMIT 1"
         if not (rows := self._query(query, os.fsencode(workspace))):
-            raise UsageError(f"No session has run in {workspace}. `handrail sessions list` shows all others.")
+            raise UsageError(f"No session has run in {workspace}.", kind="no_session")
         return str(rows[0][0])
 
     def summaries(self, workspace: Path | None = None, search: str = "") -> list[SessionSummary]:
-        """Sessions that hold a message, newest first. `search` looks in titles, messages and replies."""
+        """Returns the sessions that hold a message, newest first. `search` looks in titles, messages and replies."""
         rows = self._query(
             """SELECT id, workspace, title, updated,
                  (SELECT iif(json_valid(body), json_extract(body, '$.total'), NULL) FROM events
@@ -141,13 +144,16 @@ class SessionStore:
     def rename(self, session_id: str, title: str) -> None:
         self._query("UPDATE sessions SET title = ? WHERE id = ?", _title(title), self.resolve(session_id))
 
+    def move(self, session_id: str, workspace: Path) -> None:
+        self._query("UPDATE sessions SET workspace = ? WHERE id = ?", os.fsencode(workspace), session_id)
+
     def delete(self, session_id: str) -> None:
         with self.lock(session_id), explained(self._path), self._db:
             self._db.execute("PRAGMA secure_delete = ON")
             self._db.execute("BEGIN IMMEDIATE")
             self._db.execute("DELETE FROM events WHERE session = ?", (session_id,))
             self._db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
-        (self._locks / session_id).unlink(missing_ok=True)
+        self._home.lock_file(session_id).unlink(missing_ok=True)
 
     def _query(self, statement: str, *values: object) -> list[Any]:
         with explained(self._path):
@@ -165,7 +171,7 @@ class SessionStore:
 
 
 def _usage(stored: object) -> Usage:
-    """One damaged session must not hide the others."""
+    """Parses a stored total. A damaged one counts as zero, so that it does not hide the other sessions."""
     with suppress(ValueError):
         return Usage.model_validate_json(str(stored))
     return Usage()

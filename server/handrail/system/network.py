@@ -1,8 +1,12 @@
-"""The way to a server: straight, or through a proxy."""
+"""Proxies and TLS: how a connection to a server is made."""
 
 import ipaddress
+import ssl
 from collections.abc import Mapping
+from pathlib import Path
 from urllib.parse import urlsplit
+
+from handrail.errors import UsageError
 
 
 def on_loopback(url: str) -> bool:
@@ -14,7 +18,7 @@ def on_loopback(url: str) -> bool:
 
 
 def proxy_for(url: str, env: Mapping[str, str]) -> str | None:
-    """HTTP clients look only at the process's environment, and `env` has `$HANDRAIL_HOME/.env` too."""
+    """Returns the proxy for a URL, if any. HTTP clients would miss one that is set in `$HANDRAIL_HOME/.env`."""
     if on_loopback(url):  # a proxy cannot reach it
         return None
     from urllib.request import getproxies, proxy_bypass_environment  # type: ignore[attr-defined]
@@ -25,3 +29,19 @@ def proxy_for(url: str, env: Mapping[str, str]) -> str | None:
     if not proxy or proxy_bypass_environment(parts.netloc.rpartition("@")[2], proxies):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def tls_context(ca_file: Path | None) -> ssl.SSLContext:
+    """Returns a context that trusts the usual authorities, the system's, and those in `ca_file`."""
+    import httpx
+
+    try:
+        context = httpx.create_ssl_context()
+        context.load_default_certs()
+        if ca_file:
+            context.load_verify_locations(ca_file)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot load certificates from {ca_file or 'SSL_CERT_FILE'}: {error.strerror}. Name a PEM file."
+        ) from None
+    return context

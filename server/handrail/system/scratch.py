@@ -1,12 +1,13 @@
 """A session's folder in `$HANDRAIL_HOME/scratch`: output that the cap cut, and what each file was last read as."""
 
-import hashlib
 import os
 import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
+
+from handrail.system.files import digest, make_private_folder
 
 _KEEP_SECONDS = 14 * 24 * 3600
 _OUTPUT_BYTES = 100_000_000
@@ -17,27 +18,26 @@ _REFORMATTED = " reformatted"
 
 
 class Reading(NamedTuple):
-    """Contents that the model knows. If a check has `reformatted` them, it knows them only roughly."""
+    """The contents that the model last saw of a file. If a check has `reformatted` them, it knows them roughly."""
 
     digest: str
     reformatted: bool = False
 
 
 class Scratch:
-    def __init__(self, home: Path, session_id: str) -> None:
-        self._home = home.resolve()
-        self._folder = self._home / "scratch" / _digest(session_id)[:12]
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
         self.outputs = self._folder / "out"
         self._readings = self._folder / "read-v1"
         self._unsaved: dict[Path, Reading] = {}
         self._pruned = False
 
     def remember(self, path: Path, reading: Reading) -> None:
-        """It is kept on disk, so that it holds after a restart."""
-        text = reading.digest + _REFORMATTED * reading.reformatted
+        """Records what the model has seen of a file, on disk so that it holds after a restart."""
+        text = reading.digest + _REFORMATTED if reading.reformatted else reading.digest
         try:
             self._make(self._readings)
-            (self._readings / _digest(str(path))).write_text(text, encoding="ascii")
+            (self._readings / digest(os.fsencode(path))).write_text(text, encoding="ascii")
             self._unsaved.pop(path, None)
         except OSError:
             self._unsaved[path] = reading
@@ -46,12 +46,12 @@ class Scratch:
         if path in self._unsaved:
             return self._unsaved[path]
         with suppress(OSError):
-            if text := (self._readings / _digest(str(path))).read_text("ascii", "replace"):
+            if text := (self._readings / digest(os.fsencode(path))).read_text("ascii", "replace"):
                 return Reading(text.removesuffix(_REFORMATTED), text.endswith(_REFORMATTED))
         return None
 
     def new_output(self) -> "OutputFile | None":
-        """None if the disk refuses. The session's oldest files go to make room."""
+        """Opens a file for long output, removing the oldest ones to make room. Returns None if the disk refuses."""
         with suppress(OSError):
             self._make(self.outputs)
             total = 0
@@ -70,10 +70,8 @@ class Scratch:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _make(self, folder: Path) -> None:
-        if not folder.is_dir():
-            self._home.mkdir(0o700, parents=True, exist_ok=True)
-            self._folder.parent.mkdir(0o700, exist_ok=True)
-            folder.mkdir(parents=True, exist_ok=True)
+        """Creates the folder. The first call also removes the scratch folders of long unused sessions."""
+        make_private_folder(folder)
         if not self._pruned:
             self._pruned = True
             os.utime(self._folder)
@@ -84,7 +82,7 @@ class Scratch:
 
 
 class OutputFile:
-    """Holds at most 16 MB: the first 8, and the latest. A failing disk loses text, never the command."""
+    """Saved output of at most 16 MB: the first 8, and the latest. A failing disk does not fail the command."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -92,7 +90,7 @@ class OutputFile:
         self._size = 0
 
     def append(self, text: str, unfinished: str = "") -> None:
-        """The next call replaces `unfinished`."""
+        """Appends `text`, followed by an `unfinished` line that the next call replaces."""
         data = text.encode(errors="replace")
         with suppress(OSError):
             for start in range(0, len(data), _RECENT_BYTES):
@@ -113,7 +111,3 @@ class OutputFile:
         recent = self._file.read(_RECENT_BYTES)
         self._file.seek(_HALF_FILE_BYTES)
         self._size = _HALF_FILE_BYTES + self._file.write(_GAP + recent)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()

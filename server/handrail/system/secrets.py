@@ -1,7 +1,7 @@
-"""Which variables hold secrets, and hiding their values."""
+"""Tells which variables hold secrets, and hides their values."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 REDACTED = "[redacted]"
 _SECRET_NAME = re.compile(
@@ -16,6 +16,28 @@ _PLACEHOLDERS = frozenset({"changeme", "lm-studio", "not-needed", "password", "p
 _SHORTEST = 8
 
 
+class Secrets:
+    """A session's keys. Its settings keep this object up to date.
+
+    `variables` is the environment over `$HANDRAIL_HOME/.env`, with the editor's keys over both. `passed` are those of
+    them that the user lets commands see.
+    """
+
+    def __init__(self) -> None:
+        self.update({}, {}, ())
+
+    def update(
+        self, variables: Mapping[str, str], passed: Mapping[str, str], hidden: Iterable[tuple[str, str]]
+    ) -> None:
+        self.variables = variables
+        self.passed = passed
+        self._redact = redactor(hidden)
+
+    def redact(self, text: str) -> str:
+        """Returns the text with each known secret replaced by a marker."""
+        return self._redact(text)
+
+
 def is_secret_name(name: str) -> bool:
     return _SECRET_NAME.search(name) is not None
 
@@ -25,6 +47,7 @@ def is_provider_key(name: str) -> bool:
 
 
 def redactor(named_values: Iterable[tuple[str, str]]) -> Callable[[str], str]:
+    """Returns a function that hides the values whose names mark them as secret."""
     secrets = sorted(set(_secrets(named_values)), key=len, reverse=True)
 
     def redact(text: str) -> str:
@@ -36,7 +59,7 @@ def redactor(named_values: Iterable[tuple[str, str]]) -> Callable[[str], str]:
 
 
 def _secrets(named_values: Iterable[tuple[str, str]]) -> Iterator[str]:
-    """Line by line, since output is redacted as its lines come."""
+    """Yields each line of each secret value, since output is redacted line by line as it comes."""
     for name, value in named_values:
         if is_secret_name(name):
             lines = (line.strip().removeprefix("Bearer ") for line in value.splitlines())

@@ -1,24 +1,21 @@
-"""Runs a shell command so that it always returns."""
+"""Runs a shell command with a time limit, and can end all that it started."""
 
 import asyncio
 import base64
 import errno
 import os
-import shutil
-import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from handrail.errors import ToolError
-from handrail.settings import Config
 from handrail.system.capture import Capture
-from handrail.system.secrets import is_provider_key
+from handrail.system.processes import Process, child_environment, shell_path, start_process
+from handrail.system.secrets import Secrets
 from handrail.system.watchdog import MARK_VARIABLE, end_marked, longer_mark, watchdog
 
 _NO_QUESTIONS = {
@@ -30,12 +27,12 @@ _NO_QUESTIONS = {
     "PYTHONUNBUFFERED": "1",
 }
 _TICK_SECONDS = 0.05
-_LAST_WORDS_SECONDS = 0.2  # how long output is awaited once the shell is gone but a child holds its pipe
+_LATE_OUTPUT_SECONDS = 0.2  # how long output is awaited once the shell is gone but a child holds its pipe
 
 
 @dataclass(frozen=True)
 class Finished:
-    """`output` holds stdout and stderr. `exit_code` is None after a timeout."""
+    """A command that is over. `output` holds stdout and stderr. `exit_code` is None after a timeout."""
 
     output: str
     exit_code: int | None
@@ -45,25 +42,15 @@ class Finished:
         return self.exit_code is None
 
 
-@cache
-def shell_path() -> str:
-    names = ("pwsh", "powershell") if sys.platform == "win32" else ("bash", "sh")
-    return next(filter(None, map(shutil.which, names)), "powershell" if sys.platform == "win32" else "/bin/sh")
-
-
-def child_environment(config: Config) -> dict[str, str]:
-    """Handrail's environment less provider keys, plus what `pass_env` names. Its bearer ends when Handrail does."""
-    watchdog.start()
-    # With CDPATH, `cd` could lead to another folder than the one that was approved.
-    kept = {name: value for name, value in os.environ.items() if not is_provider_key(name) and name != "CDPATH"}
-    passed = {name: config.env[name] for name in config.settings.pass_env if name in config.env}
-    return kept | passed | {MARK_VARIABLE: watchdog.mark}
+def command_environment(secrets: Secrets, mark: str | None = None) -> dict[str, str]:
+    """Returns the environment of a command that runs on the user's behalf."""
+    return watchdog.marked(child_environment(secrets.passed, secrets=True), mark)
 
 
 async def run_command(
     command: str, *, cwd: Path, env: Mapping[str, str], timeout: float, limit: int = 100_000
 ) -> Finished:
-    """With no stdin. Keeps both ends of the output, `limit` characters in all. A timeout or a cancel ends the tree."""
+    """Runs a command, and keeps `limit` characters from the two ends of its output. A timeout or a cancel ends it."""
     capture = Capture(limit)
     exit_code = await Job(command, cwd, env, capture).finish(timeout)
     return Finished(capture.result(), exit_code)
@@ -83,28 +70,28 @@ class Job:
 
     @property
     def sessions(self) -> list[int]:
-        """Empty once the session is, as its id may then go to a stranger."""
+        """The job's POSIX session, while it has processes. After that, its id may go to another program."""
         return [self._process.pid] if self.alive and sys.platform != "win32" else []
 
     @property
     def left_children(self) -> bool:
-        """After the shell's exit: whether something that it started still runs."""
+        """Whether something that the shell started still runs after the shell's exit."""
         return not self._drained.is_set() or self._group_lives()
 
     async def finish(self, timeout: float, tick: Callable[[], object] = lambda: None) -> int | None:
-        """The exit code, or None if the tree was ended at the timeout."""
+        """Returns the exit code, or ends the process tree at the timeout and returns None."""
         exit_code = await self.wait(timeout, tick)
         if exit_code is None:
             await self.end()
         return exit_code
 
     async def wait(self, seconds: float, tick: Callable[[], object]) -> int | None:
-        """The exit code, or None if the shell still runs after this time. A cancel ends the tree."""
+        """Returns the exit code, or None if the shell still runs after this time. A cancel ends the tree."""
         deadline = time.monotonic() + seconds
         try:
             while not await self._drains_within(_TICK_SECONDS):
                 if self._process.poll() is not None:
-                    await self._drains_within(_LAST_WORDS_SECONDS)
+                    await self._drains_within(_LATE_OUTPUT_SECONDS)
                     break
                 tick()
                 if time.monotonic() >= deadline:
@@ -112,11 +99,11 @@ class Job:
         except BaseException:
             await self.end()
             raise
-        return _as_shells_report(self._process.returncode)
+        return _shell_exit_code(self._process.returncode)
 
     async def end(self) -> None:
         await asyncio.to_thread(end_marked, self._mark, self.sessions)
-        await self._drains_within(_LAST_WORDS_SECONDS)
+        await self._drains_within(_LATE_OUTPUT_SECONDS)
 
     async def _drains_within(self, seconds: float) -> bool:
         with suppress(TimeoutError):
@@ -136,7 +123,7 @@ class Job:
         with self._process as process:
             while data := self._process.stdout.read(1 << 16):
                 self._capture.feed(data)
-        self._capture.close(_as_shells_report(process.returncode))
+        self._capture.close(_shell_exit_code(process.returncode))
         with suppress(RuntimeError):  # the loop has closed
             loop.call_soon_threadsafe(self._drained.set)
         while self._group_lives():
@@ -145,19 +132,10 @@ class Job:
         watchdog.watch(process.pid, alive=False)
 
 
-def _spawn(command: str, cwd: Path, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
+def _spawn(command: str, cwd: Path, env: Mapping[str, str]) -> Process:
+    arguments = _powershell_words(command) if sys.platform == "win32" else ["-c", "--", command]
     try:
-        return subprocess.Popen(
-            [shell_path(), *(_powershell_words(command) if sys.platform == "win32" else ["-c", "--", command])],
-            bufsize=0,
-            cwd=cwd,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,  # so it has no terminal to ask on
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+        return start_process([shell_path(), *arguments], cwd=cwd, env=env)
     except OSError as error:
         if error.errno == errno.E2BIG:
             raise ToolError("The command is too long for the system. Put it in a file, and run that.") from None
@@ -174,5 +152,6 @@ def _powershell_words(command: str) -> list[str]:
     return ["-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand", encoded]
 
 
-def _as_shells_report(exit_code: int) -> int:
+def _shell_exit_code(exit_code: int) -> int:
+    """Turns death by a signal into the code that a shell reports for it."""
     return 128 - exit_code if exit_code < 0 else exit_code

@@ -1,4 +1,4 @@
-"""Sees to it that no child outlives Handrail, however Handrail ends.
+"""Ends every child process when Handrail ends, even if it is killed.
 
 Each child carries a mark in its environment. A sleeping `sh` holds a pipe from this process, and when the pipe
 closes, it runs the reaper on all that is marked, and on the sessions listed in the nameless file that is its stdout.
@@ -11,22 +11,23 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from handrail.system.secrets import is_secret_name
+from handrail.system.processes import Process, child_environment, start_process
 
 MARK_VARIABLE = "_HANDRAIL_CHILD"
 _WAIT_THEN_RUN = 'read -r nothing; read -r sessions <&1; exec "$@" $sessions >/dev/null'
 
 
 def longer_mark(mark: str) -> str:
-    """A new mark. Ending `mark` ends its bearers too."""
+    """Returns a new mark that starts with `mark`, so that ending the shorter one ends its processes too."""
     return mark + os.urandom(6).hex()
 
 
 def end_marked(mark: str, sessions: Collection[int]) -> None:
+    """Ends the processes that carry the mark or belong to these POSIX sessions, with their descendants."""
     from handrail.system.reaper import end_processes
 
     end_processes(MARK_VARIABLE, mark, sessions)
@@ -35,37 +36,39 @@ def end_marked(mark: str, sessions: Collection[int]) -> None:
 class _Watchdog:
     def __init__(self) -> None:
         self.mark = longer_mark("")
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Process | None = None
         self._sessions: set[int] = set()
         self._lock = threading.Lock()
 
-    def start(self) -> None:
+    def marked(self, env: Mapping[str, str], mark: str | None = None) -> dict[str, str]:
+        """Returns a child's environment, marked so that the watchdog can end the child."""
+        self._start()
+        return {**env, MARK_VARIABLE: mark or self.mark}
+
+    def _start(self) -> None:
         with self._lock:
             if self._process:
                 return
             reaper = [sys.executable, "-P", str(Path(__file__).with_name("reaper.py")), MARK_VARIABLE, self.mark]
             self._list = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115  # open as long as this process
-            self._process = subprocess.Popen(
+            self._process = start_process(
                 reaper if sys.platform == "win32" else ["/bin/sh", "-c", _WAIT_THEN_RUN, "handrail-watchdog", *reaper],
-                bufsize=0,
                 cwd=Path(sys.executable).anchor,
-                env={name: value for name, value in os.environ.items() if not is_secret_name(name)},
+                env=child_environment(),
                 stdin=subprocess.PIPE,
                 stdout=self._list,
                 stderr=subprocess.DEVNULL,
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
             atexit.register(self._finish, self._process)
 
     def watch(self, session: int, *, alive: bool) -> None:
-        """A POSIX session also holds those who cleared their environment."""
+        """Adds or removes a POSIX session to end. That also reaches children that cleared their environment."""
         with self._lock, suppress(OSError, ValueError):
             self._sessions = self._sessions | {session} if alive else self._sessions - {session}
             if self._process and sys.platform != "win32":
                 os.pwrite(self._list.fileno(), f"{' '.join(map(str, self._sessions))}\n".encode(), 0)
 
-    def _finish(self, process: subprocess.Popen[bytes]) -> None:
+    def _finish(self, process: Process) -> None:
         end_marked(self.mark, self._sessions)
         with process, self._list:
             process.kill()

@@ -97,7 +97,7 @@ def test_after_a_kill_the_open_commands_files_are_named_and_can_be_forced(projec
         process.communicate()
     finally:
         (tmp_path / "end").touch()
-    session = new_desk().store.latest(project.root)
+    session = new_desk().sessions.latest(project.root)
     new_desk().turn(sh("true"))  # another session's scan must not lose the earlier version
 
     result = project.command("undo", session, "--yes")
@@ -144,7 +144,7 @@ def test_eight_processes_share_a_new_store(project, new_model, tmp_path):
     for process in [start(each, sh("rm -r d"), write("new", "x")) for each in projects]:
         assert process.communicate()[0] == b"Done.\n"
     for each in projects:
-        with closing(Desk(each)) as probe, closing(Desk(each, probe.store.latest(each.root))) as desk:
+        with closing(Desk(each)) as probe, closing(Desk(each, probe.sessions.latest(each.root))) as desk:
             desk.undo()
     assert [tree(each.root) for each in projects] == before
 
@@ -157,7 +157,7 @@ def test_old_turns_are_pruned_with_their_copies(project, new_desk):
     desk = new_desk()
     desk.turn(sh("rm a"))
     assert sql(project, "SELECT count(*) FROM contents") == [(1,)]
-    assert "kept for 30 days" in project.command("undo", old.runtime.id, "--yes").stderr
+    assert "kept for 30 days" in project.command("undo", old.session.id, "--yes").stderr
     desk.undo()
     assert project.read("a") == b"newer\n"
 
@@ -167,7 +167,7 @@ def test_deleting_a_session_deletes_its_copies_and_harms_no_other(project, new_d
     deleted, other = new_desk(), new_desk()
     deleted.turn(sh("touch b"))
     other.turn(sh("true"))
-    assert project.command("sessions", "delete", deleted.runtime.id).returncode == 0
+    assert project.command("sessions", "delete", deleted.session.id).returncode == 0
     assert sql(project, "SELECT count(*) FROM contents") == [(0,)]
     other.turn(sh("rm a"))
     other.undo()

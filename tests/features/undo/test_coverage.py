@@ -119,7 +119,7 @@ def test_secrets_stay_out_of_the_store_but_are_undone_by_the_same_process(projec
 
     later = new_desk()
     later.turn(sh("mv .env .env.local"))
-    assert list(new_desk(later.runtime.id).undo().kept) == [".env", ".env.local"]
+    assert list(new_desk(later.session.id).undo().kept) == [".env", ".env.local"]
     assert project.read(".env.local") == b"PASSWORD=hunter2hunter2"
 
 

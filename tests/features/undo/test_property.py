@@ -47,7 +47,7 @@ def test_undo_restores_each_earlier_tree_and_redo_each_later_one(project, tmp_pa
     (project.root / "empty").mkdir()
     (project.root / "link").symlink_to(project.root / "d")
     trees = [tree(project.root)]
-    with closing(Desk(project)) as first, closing(Desk(project, first.runtime.id)) as second:
+    with closing(Desk(project)) as first, closing(Desk(project, first.session.id)) as second:
         for turn in turns:
             ran = first.turn(*(reply for replies in turn for reply in replies))
             assert ran.reason == "completed"

@@ -7,7 +7,7 @@ import shlex
 
 import pytest
 
-from handrail.assemble.runtime import Host
+from handrail.app.host import Host
 from handrail.errors import UsageError
 from handrail.events import UserMessage
 from tests.support.desk import Editor, edit, git, meanwhile, sh, tree, write
@@ -143,8 +143,8 @@ def test_an_undo_that_met_a_fault_goes_on_when_it_is_run_again(project, new_desk
 def test_single_files_can_be_undone_and_compared(project, desk):
     project.write("a", "old")
     turn = desk.turn(sh("printf new > a; mkdir d; touch d/b d/c")).of("turn_started")[0].seq
-    assert desk.run(desk.checkpoints.versions(turn, "a")) == (b"old", b"new")
-    assert desk.run(desk.checkpoints.versions(turn, "d/b")) == (None, b"")
+    assert desk.session.file_versions(turn, "a") == (b"old", b"new")
+    assert desk.session.file_versions(turn, "d/b") == (None, b"")
     assert desk.undo(turn, ["d/b"]).kept == {}
     assert sorted(tree(project.root)) == ["a", "d", "d/c"]
     desk.undo(turn, [str(project.root / "d/c")])
@@ -153,12 +153,12 @@ def test_single_files_can_be_undone_and_compared(project, desk):
 
 def test_a_rewind_undoes_all_calls_after_the_message(project, desk):
     steer = UserMessage(text="Another way.")
-    desk.runtime.log.subscribe(
-        lambda event: event.type == "tool_result" and "first" in event.changed and desk.runtime.session.steer(steer)
+    desk.session.subscribe(
+        lambda event: event.type == "tool_result" and "first" in event.changed and desk.session.steer(steer)
     )
     ran = desk.turn(sh("touch first"), sh("touch second"))
     desk.turn(sh("echo more > second; touch third"))
-    desk.run(desk.runtime.rewind(ran.of("user_message")[1].seq, files=True))
+    desk.run(desk.session.rewind(ran.of("user_message")[1].seq, files=True))
     assert list(tree(project.root)) == ["first"]
 
 
@@ -178,11 +178,11 @@ def test_an_unsaved_buffer_is_what_comes_back(project, new_desk):
 def test_a_cancelled_command_is_undone(project, desk):
     def cancel_once_written():
         if (project.root / "a").exists():
-            desk.runtime.session.interrupt()
+            desk.session.interrupt()
         else:
             asyncio.get_running_loop().call_later(0.01, cancel_once_written)
 
-    desk.runtime.log.subscribe(lambda event: event.type == "tool_started" and cancel_once_written())
+    desk.session.subscribe(lambda event: event.type == "tool_started" and cancel_once_written())
     ran = desk.turn(sh("touch a; sleep 50"))
     assert (ran.reason, listed(ran)) == ("cancelled", [("a", "added")])
     desk.undo()

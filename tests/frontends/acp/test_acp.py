@@ -183,3 +183,29 @@ def test_a_request_right_before_the_end_of_input_is_answered(project):
     request = {"jsonrpc": "2.0", "id": 7, "method": "initialize", "params": {"protocolVersion": 99}}
     done = project.command("acp", stdin=json.dumps(request))
     assert (done.returncode, json.loads(done.stdout)["result"]["protocolVersion"]) == (0, 1)
+
+
+async def test_a_write_that_the_client_does_not_save_still_reaches_a_command(project):
+    class NeverSaves(Editor):
+        async def write_text_file(self, session_id, path, content, **_):
+            self.buffers[path] = content
+
+    project.write("a.txt", "old\n")
+    project.model.play(
+        *edit("a.txt", "old", "new"),
+        call("write_file", path="b.txt", content="b\n"),
+        call("shell", command="cat a.txt b.txt"),
+    )
+    editor = NeverSaves()
+    async with editor.connected(project, "--approve", "all", files=True):
+        await editor.say("Edit.")
+    assert project.model.results()[-1] == "new\nb\n"
+
+
+async def test_the_mode_outlives_the_process(project):
+    first, later = Editor(), Editor()
+    async with first.connected(project) as agent:
+        await agent.set_session_mode(session_id=first.id, mode_id="plan")
+    async with later.connected(project) as agent:
+        loaded = await agent.load_session(cwd=str(project.root), session_id=first.id, mcp_servers=[])
+    assert loaded.modes.current_mode_id == "plan"

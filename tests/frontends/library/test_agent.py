@@ -11,7 +11,25 @@ from pydantic import Field
 
 import handrail
 from handrail import Approval, FunctionTool, LoopDetector, Nudge, Stop, ToolError, UsageError
-from tests.support.model import call, together
+from tests.features.mcp.servers import WireServer, configure
+from tests.support.model import Raw, call, together
+
+
+class ListStore:
+    def __init__(self):
+        self.kept = []
+
+    def create(self, workspace):
+        return "only"
+
+    def append(self, event):
+        self.kept.append(event)
+
+    def events(self, session_id, after=0):
+        return self.kept[after:]
+
+    def lock(self, session_id):
+        return nullcontext()
 
 
 def offered(request):
@@ -141,22 +159,6 @@ def test_a_hosts_guard_can_nudge_and_stop(project):
 
 
 def test_a_host_can_keep_the_events_itself(project):
-    class ListStore:
-        def __init__(self):
-            self.kept = []
-
-        def create(self, workspace):
-            return "only"
-
-        def append(self, event):
-            self.kept.append(event)
-
-        def events(self, session_id, after=0):
-            return self.kept[after:]
-
-        def lock(self, session_id):
-            return nullcontext()
-
     store = ListStore()
     project.turn("Noted.", prompt="Remember me.", store=store)
     project.turn(store=store, session="only")
@@ -195,3 +197,69 @@ def test_the_detector_works_alone():
 def test_a_guard_that_sends_every_answer_back_meets_the_cap(project):
     ran = project.turn(guards=[lambda now: Nudge("Again.") if now.answered else None], max_agent_iterations=5)
     assert (ran.reason, len(project.model.requests)) == ("iteration_limit", 5)
+
+
+def test_cancel_while_the_first_turn_still_connects(project):
+    def slow_listing():
+        agent.cancel()
+        project.model.closing.wait(20)
+        yield b"{}"
+
+    project.model.routes = {"/v1/models": Raw(slow_listing())}
+    with project.agent() as agent:
+        assert (agent.run("Remember me.").reason, project.model.requests) == ("cancelled", [])
+        project.model.routes = {}
+        assert agent.run("Continue.").reason == "completed"
+    assert "Remember me." in project.model.text()
+
+
+@pytest.mark.parametrize("turns_before", [0, 1])
+def test_a_removed_skill_tool_or_mcp_tool_stays_removed(project, tmp_path, turns_before):
+    project.write(".handrail/skills/tidy/SKILL.md", "---\ndescription: Tidies up\n---\nTidy.")
+    configure(project.home, wire=WireServer(tmp_path / "heard").entry)
+    with project.agent(mcp_startup_wait=60) as agent:
+        for _ in range(turns_before):
+            agent.run("Look.")
+            assert {"load_skill", "wire__environment"} <= offered(project.model.requests[-1]).keys()
+        agent.remove_tool("load_skill")
+        agent.remove_tool("wire__environment")
+        agent.run("Again.")
+        with pytest.raises(UsageError, match="no tool 'fly'"):
+            agent.remove_tool("fly")
+    names = offered(project.model.requests[-1]).keys()
+    assert names.isdisjoint({"load_skill", "wire__environment"})
+    assert any(name.startswith("wire__") for name in names)
+    assert "load_skill" not in project.model.text()
+
+
+def test_plain_tools_that_hang_do_not_starve_later_calls(project):
+    def hang(number: int) -> str:
+        project.model.closing.wait()
+
+    project.write("a.txt", "alpha")
+    hangs = together(*(call("hang", number=number) for number in range(40)))
+    tools = [FunctionTool(hang, read_only=True), FunctionTool(lambda: "quick", name="quick", read_only=True)]
+    with project.agent(tools=tools, tool_timeout=0.05) as agent:
+        project.model.play(
+            hangs, lambda _: agent.configure(tool_timeout=20) or call("quick"), call("read_file", path="a.txt")
+        )
+        agent.run("Go.")
+    assert project.model.results()[-2:] == ["quick", "alpha"]
+
+
+@pytest.mark.parametrize("failing", ["turn_started", "request_ended", "tool_started", "tool_result", "turn_ended"])
+def test_a_hosts_store_that_raises_ends_the_turn_with_an_error(project, failing):
+    class Flaky(ListStore):
+        broken = True
+
+        def append(self, event):
+            if self.broken and event.type == failing:
+                raise ConnectionError("the database is away")
+            super().append(event)
+
+    project.model.play(call("list_files"))
+    with project.agent(store=(store := Flaky())) as agent:
+        result = agent.run("Go.")
+        assert (result.reason, "the database is away" in result.message) == ("error", True)
+        store.broken = False
+        assert agent.run("Again.").reason == "completed"

@@ -11,14 +11,14 @@ from handrail.approval.shell.parse import parse
 from handrail.approval.shell.rules import is_allowed, rule_words, suggested_rule
 from handrail.approval.shell.script import Script
 from handrail.approval.shell.words import Word
-from handrail.settings import Settings
+from handrail.settings.approval import ApprovalSettings
 
 _Check = Callable[[Path], Iterator[Concern]]
 _QUOTED_CHARACTERS = 80
 
 
 class CommandLine:
-    def __init__(self, text: str, folder: Path, settings: Settings, access: Access) -> None:
+    def __init__(self, text: str, folder: Path, settings: ApprovalSettings, access: Access) -> None:
         self._script = parse(text, folder)
         self._settings = settings
         self._access = access

@@ -10,14 +10,14 @@ from pydantic import ConfigDict, Field, ValidationError, model_validator
 
 from handrail.core.messages import Json, Wire
 from handrail.errors import UsageError
-from handrail.settings.sources import read_settings_file
+from handrail.system.files import read_settings_file
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 _SHAPE = '{"mcpServers": {"NAME": {"command": "…", "args": ["…"]}}}'
 
 
 class ServerEntry(Wire):
-    """Keys that other programs put in the same file are let pass."""
+    """One server's entry. Keys that other programs put in the same file are ignored."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -42,7 +42,7 @@ class ServerEntry(Wire):
 
 
 def read_entries(path: Path) -> Json:
-    """Each server's entry as it is written, so that a bad one does not take the others with it."""
+    """Returns each server's entry unchecked, so that a bad one does not take the others with it."""
     if not (text := read_settings_file(path)).strip():
         return {}
     try:
@@ -56,7 +56,7 @@ def read_entries(path: Path) -> Json:
 
 
 def parse_entry(written: Any, variables: Mapping[str, str] | None) -> ServerEntry | None:
-    """None for a disabled server. Without `variables`, `${NAME}` stays as it is. Raises ValueError."""
+    """Checks an entry, and fills in `${NAME}` from `variables` if given. Returns None if it is disabled."""
     if not isinstance(written, dict):
         raise ValueError('write it as an object with "command" or "url"')
     if written.get("disabled") is True or written.get("enabled") is False:

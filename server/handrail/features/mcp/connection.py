@@ -18,7 +18,7 @@ from handrail.core.messages import Json, ToolSpec
 from handrail.core.ports import Outcome
 from handrail.errors import ToolError
 from handrail.features.mcp.config import ServerEntry
-from handrail.features.mcp.transport import LastWords, open_streams
+from handrail.features.mcp.transport import FailureDetail, open_streams
 from handrail.system.secrets import redactor
 
 _MOST_TOOLS = 1_000
@@ -50,14 +50,14 @@ class Connection:
         self._task: asyncio.Task[None] | None = None
         self._client: Client | None = None
         self._failure = "it was stopped"
-        self._last_words = LastWords()
+        self._detail = FailureDetail()
         self._scope = anyio.CancelScope()
         self._settled, self._stale, self._fresh = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     async def connect(self) -> Client:
         """Raises ToolError. Cancelling it ends only the wait."""
         if self._task is None or self._task.done():
-            self._scope, self._settled, self._last_words = anyio.CancelScope(), asyncio.Event(), LastWords()
+            self._scope, self._settled, self._detail = anyio.CancelScope(), asyncio.Event(), FailureDetail()
             self._task = asyncio.create_task(self._run())
         await self._settled.wait()
         if self._client is None:
@@ -94,9 +94,9 @@ class Connection:
     async def _run(self) -> None:
         """One task holds the connection, as the SDK's task groups must be left by the task that entered them."""
         client = Client(
-            open_streams(self._entry, self._root, self._environment, self._last_words),
+            open_streams(self._entry, self._root, self._environment, self._detail),
             client_info=types.Implementation(name="handrail", version=__version__),
-            message_handler=self._hear,
+            message_handler=self._on_message,
             validate_tool_results=False,
             cache=None,
         )
@@ -135,14 +135,14 @@ class Connection:
             self._fresh.set()
 
     async def _listen(self, client: Client) -> None:
-        """From protocol 2026-07-28 on, changes come only to a subscriber. `_hear` gets them either way."""
+        """From protocol 2026-07-28 on, changes come only to a subscriber. `_on_message` gets them either way."""
         if (tools := client.server_capabilities.tools) and tools.list_changed:
             with suppress(ListenNotSupportedError, SubscriptionLost, MCPError):
                 async with client.listen(tools_list_changed=True) as changes:
                     async for _ in changes:
                         pass
 
-    async def _hear(self, message: object) -> None:
+    async def _on_message(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             self._fresh.clear()
             self._stale.set()
@@ -150,7 +150,7 @@ class Connection:
     def _explained(self, what: str) -> str:
         if self._entry.url:  # it may hold a key
             what = what.replace(self._entry.url, "its URL")
-        said = self._redact(self._last_words.text)[-_QUOTED_CHARS:]
+        said = self._redact(self._detail.text)[-_QUOTED_CHARS:]
         return self._redact(f"The MCP server {self._name} {what}") + (said and f" It said:\n{said}")
 
 

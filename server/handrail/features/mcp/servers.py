@@ -3,19 +3,18 @@
 import asyncio
 import importlib
 import json
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
-from handrail.core.messages import Json, ToolSpec
+from handrail.core.messages import ToolSpec
 from handrail.core.ports import Invocation, PreparedCall, Tool
 from handrail.errors import ToolError, UsageError
+from handrail.features.base import SessionContext
 from handrail.features.mcp.config import ServerEntry, parse_entry, read_entries
 from handrail.features.mcp.names import legal_names
-from handrail.settings import Config
-from handrail.system.secrets import is_secret_name
-from handrail.system.shell import child_environment
+from handrail.system.processes import child_environment
+from handrail.system.watchdog import watchdog
 
 if TYPE_CHECKING:
     from handrail.features.mcp.connection import Connection
@@ -30,20 +29,18 @@ class _Server:
 
 
 class McpServers:
-    def __init__(
-        self, config: Config, tools: dict[str, Tool], given: Mapping[str, Json], warn: Callable[[str], None]
-    ) -> None:
-        """`given` are the front end's servers. They replace those of the same name in `mcp.json`."""
-        self._config = config
-        self._tools = tools
-        self._given = given
-        self._warn = warn
-        self._path = config.home / "mcp.json"
-        self._servers: dict[str, _Server] = {}
-        self._published: list[str] = []
+    """The front end's servers replace those of the same name in `mcp.json`."""
 
-    async def refresh(self) -> None:
-        """Makes the running servers those that are configured now, and waits a limited time for new ones."""
+    def __init__(self, session: SessionContext) -> None:
+        self.tools: list[Tool] = []
+        self._session = session
+        self._given = session.mcp_servers
+        self._warn = partial(session.warn, "mcp")
+        self._path = session.home.mcp_file
+        self._servers: dict[str, _Server] = {}
+
+    async def refresh(self, seconds: float) -> None:
+        """Makes the running servers those that are configured now, and waits so long for new ones."""
         entries = self._entries()
         await self._stop([name for name, server in self._servers.items() if server.entry != entries.get(name)])
         new = {name: _Server(entry) for name, entry in entries.items() if name not in self._servers}
@@ -52,7 +49,6 @@ class McpServers:
         self._servers |= new
         for name, server in new.items():
             server.starting = asyncio.create_task(self._start(name, server))
-        seconds = self._config.settings.mcp_startup_wait
         await asyncio.wait([server.starting for server in new.values()], timeout=seconds)
         if late := [name for name, server in new.items() if not server.starting.done()]:
             self._warn(
@@ -73,7 +69,7 @@ class McpServers:
         for name, item in {**written, **self._given}.items():
             is_users = name not in self._given  # only the user's own file may pass keys on
             try:
-                if entry := parse_entry(item, self._config.env if is_users else None):
+                if entry := parse_entry(item, self._session.secrets.variables if is_users else None):
                     entries[name] = entry
             except ValueError as error:
                 self._warn(f"Skipped the MCP server {name}{f' in {self._path}' if is_users else ''}: {error}.")
@@ -88,9 +84,10 @@ class McpServers:
         await asyncio.to_thread(importlib.import_module, "handrail.features.mcp.connection")
         from handrail.features.mcp.connection import Connection
 
-        variables = self._config.env if server.entry.url else child_environment(self._config)
-        environment = {key: value for key, value in variables.items() if not is_secret_name(key)}
-        server.connection = Connection(name, server.entry, self._config.root, environment, on_tools)
+        secrets = self._session.secrets
+        # A server at a URL is no child, and the variables only name its proxy.
+        environment = secrets.variables if server.entry.url else watchdog.marked(child_environment(secrets.passed))
+        server.connection = Connection(name, server.entry, self._session.root, environment, on_tools)
         try:
             await server.connection.connect()
         except ToolError as error:
@@ -107,24 +104,22 @@ class McpServers:
         self._publish()
 
     def _publish(self) -> None:
-        """In the order of the configuration, whichever server was quicker, so that a cached prefix stays valid."""
-        for name in self._published:
-            self._tools.pop(name, None)
+        """Renews `tools`, in the order of the configuration so that a cached prefix stays valid."""
         offered = {
             (name, spec.name): (server.connection, spec)
             for name, server in self._servers.items()
             for spec in server.specs
             if server.connection
         }
-        names = legal_names(offered, taken=self._tools)
+        names = legal_names(offered, taken=self._session.toolbox.added)
+        self.tools = []
         for pair, (connection, spec) in offered.items():
-            renamed = ToolSpec(names[pair], self._config.redact(spec.description), spec.parameters)
-            self._tools[renamed.name] = Tool(renamed, partial(_plan, connection, spec.name))
-        self._published = list(names.values())
+            renamed = ToolSpec(names[pair], self._session.secrets.redact(spec.description), spec.parameters)
+            self.tools.append(Tool(renamed, partial(_prepare, connection, spec.name)))
 
 
-async def _plan(connection: "Connection", tool: str, invocation: Invocation) -> PreparedCall:
-    """Never read-only: a server's own hint is not the user's word."""
+async def _prepare(connection: "Connection", tool: str, invocation: Invocation) -> PreparedCall:
+    """Prepares a call. It never counts as read-only, as a server's own hint cannot stand in for approval."""
     summary = json.dumps(invocation.arguments, ensure_ascii=False)
     try:
         summary.encode()

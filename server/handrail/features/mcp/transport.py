@@ -19,7 +19,7 @@ _KEPT_BYTES = 16_000
 _CONNECT_SECONDS = 30
 
 
-class LastWords:
+class FailureDetail:
     """What may explain a failure: an HTTP status, or the end of a stderr that must not reach the terminal."""
 
     def __init__(self) -> None:
@@ -29,7 +29,7 @@ class LastWords:
     def text(self) -> str:
         return self._tail.decode(errors="replace").strip()
 
-    async def hear_response(self, response: httpx2.Response) -> None:
+    async def on_response(self, response: httpx2.Response) -> None:
         """The SDK's errors leave the status out."""
         if response.request.method == "POST":
             hint = '; check the credentials in "headers"' if response.status_code in (401, 403) else ""
@@ -54,11 +54,11 @@ class LastWords:
 
 @asynccontextmanager
 async def open_streams(
-    entry: ServerEntry, root: Path, environment: Mapping[str, str], last_words: LastWords
+    entry: ServerEntry, root: Path, environment: Mapping[str, str], detail: FailureDetail
 ) -> AsyncIterator[Any]:
     if entry.url:
         timeout = httpx2.Timeout(_CONNECT_SECONDS, read=None)  # a call's time is the pipeline's to limit
-        hooks = {"response": [last_words.hear_response]}
+        hooks = {"response": [detail.on_response]}
         way = httpx2.AsyncHTTPTransport(proxy=proxy_for(entry.url, environment))
         async with (
             httpx2.AsyncClient(headers=entry.headers, timeout=timeout, event_hooks=hooks, transport=way) as http,
@@ -77,6 +77,6 @@ async def open_streams(
         env={**environment, **entry.env},
         cwd=root / os.path.expanduser(entry.cwd),
     )
-    with last_words.capture_stderr() as pipe:
+    with detail.capture_stderr() as pipe:
         async with stdio_client(parameters, pipe) as streams:
             yield streams

@@ -4,42 +4,51 @@ import errno
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from handrail.core.log import Log
-from handrail.core.ports import Workspace
 from handrail.errors import StoreError, UsageError
 from handrail.events import FileChange, Undone
+from handrail.features.base import SessionContext
 from handrail.features.undo.ledger import Change, Ledger
 from handrail.features.undo.listing import file_changes, folders_above
 from handrail.features.undo.recorder import Recorder
 from handrail.features.undo.restore import Move, needs_content, restore
 from handrail.features.undo.store import CheckpointStore
-from handrail.features.undo.versions import ABSENT, Reader, Version, name_in
-from handrail.settings import Config
+from handrail.features.undo.versions import ABSENT, Scope, Snapshotter, Version
+from handrail.settings.features import UndoSettings
+from handrail.settings.fields import Live
+from handrail.system.paths import name_in
 
-_CHANGED_SINCE = "It was changed outside Handrail since."
-_CHANGED_BETWEEN = "It was changed outside Handrail during the turn."
-_DOUBTFUL = "It is not certain who changed it: Handrail was ended during a call, or another session was at work."
-_NO_COPY = "There is no copy to restore: the file was too large or held a secret, or the checkpoint is damaged."
-_SECRET = "It may hold secrets, so its copy was kept in memory only, by a Handrail that has exited. Restore it by hand."
-_ONLY_COPY = "It is too large or holds a secret, so no redo could bring it back."
-_NOT_EMPTY = "The folder holds files that are ignored, or not from this turn."
-YIELDS_TO_FORCE = (_CHANGED_SINCE, _CHANGED_BETWEEN, _DOUBTFUL, _ONLY_COPY)
+# Why a file is left alone, by the kind that `Undone.kept_kinds` gives.
+_KEPT = {
+    "changed_since": "It was changed outside Handrail since.",
+    "changed_between": "It was changed outside Handrail during the turn.",
+    "doubtful": "It is not certain who changed it: Handrail was ended during a call, or another session was at work.",
+    "only_copy": "It is too large or holds a secret, so no redo could bring it back.",
+    "no_copy": "There is no copy to restore: the file was too large or held a secret, or the checkpoint is damaged.",
+    "secret": "It may hold secrets, so its copy was kept in memory only, by a Handrail that has exited. "
+    "Restore it by hand.",
+    "not_empty": "The folder holds files that are ignored, or not from this turn.",
+}
 
 
 class Checkpoints:
     """For an undo or a redo, the caller holds the session. `force` also restores files that would be kept."""
 
-    def __init__(self, config: Config, log: Log, workspace: Workspace, reader: Reader) -> None:
-        self._config = config
-        self._log = log
-        self._workspace = workspace
-        self._reader = reader
-        self._store = CheckpointStore(config.home)
-        self._ledger = Ledger(self._store, log.session_id, config.root)
-        self.recorder = Recorder(config, log, self._store, self._ledger, reader)
+    def __init__(self, session: SessionContext, settings: Live[UndoSettings]) -> None:
+        self._root = session.root
+        self._settings = settings
+        self._log = session.log
+        self._workspace = session.workspace
+        scope = Scope(session.root, session.home.path, settings)
+        self._snapshotter = Snapshotter(scope, session.workspace, session.paths, session.secrets.redact)
+        self._store = CheckpointStore(session.home.checkpoints_database)
+        self._ledger = Ledger(self._store, session.log.session_id, session.root)
+        self.recorder = Recorder(session.log, self._store, self._ledger, self._snapshotter)
+
+    def changes_of(self, turn: int) -> list[FileChange]:
+        return file_changes(self._ledger.of_turn(turn))
 
     async def undo(self, turn: int | None = None, paths: Sequence[str] | None = None, *, force: bool = False) -> Undone:
-        """By default, all of the last turn that still has changes to take back."""
+        """Takes changes back: by default, all of the last turn that still has any in effect."""
         undone = await self._apply(*await self._to_undo(turn, paths, force=force), force=force)
         self._log.emit(undone)
         return undone
@@ -59,13 +68,15 @@ class Checkpoints:
             if (changes := self._ledger.in_effect(turn, since=seq, skipped=True))
         ]
 
-    async def preview(self, *, redo: bool = False, force: bool = False) -> list[FileChange]:
-        """The turn's changes that `undo` would take back, or `redo` put back."""
-        _, changes = self._to_redo(force=force) if redo else await self._to_undo(None, None, force=force)
-        return file_changes(changes)
+    async def to_undo(self, turn: int | None, paths: Sequence[str] | None, *, force: bool) -> list[FileChange]:
+        """Returns the changes that `undo` would take back."""
+        return file_changes((await self._to_undo(turn, paths, force=force))[1])
 
-    async def versions(self, turn: int, path: str) -> tuple[bytes | None, bytes | None]:
-        """A file before and after a turn. None stands for no file."""
+    def to_redo(self, *, force: bool) -> list[FileChange]:
+        return file_changes(self._to_redo(force=force)[1])
+
+    def versions(self, turn: int, path: str) -> tuple[bytes | None, bytes | None]:
+        """Returns a file's bytes before and after a turn. None stands for no file."""
         change = self._ledger.of_turn(turn).get(self._name(path))
         if change is None:
             raise UsageError(f"There is no checkpoint of {path} for that turn. It may have been pruned.")
@@ -76,13 +87,13 @@ class Checkpoints:
         self._store.close()
 
     def _name(self, path: str) -> str:
-        return name_in(self._config.root, Path(path))
+        return name_in(self._root, Path(path))
 
     def _content(self, path: str, version: Version) -> bytes | None:
         if not version.digest:
             return None
         if (data := self._store.content(version)) is None:
-            raise StoreError(f"Cannot show {path}. {_NO_COPY}")
+            raise StoreError(f"Cannot show {path}. {_KEPT['no_copy']}")
         return data
 
     async def _to_undo(
@@ -93,7 +104,7 @@ class Checkpoints:
             changes = self._ledger.in_effect(candidate, skipped=force or turn is not None or paths is not None)
             if changes := changes if paths is None else _chosen(changes, {self._name(path) for path in paths}):
                 return candidate, changes
-        settings = self._config.settings
+        settings = self._settings()
         if not settings.checkpoints:
             raise UsageError("There is nothing to undo, as checkpoints are off. Set `checkpoints = true`.")
         raise UsageError(
@@ -112,29 +123,34 @@ class Checkpoints:
         moves: dict[str, Move] = {}
         kept: dict[str, str] = {}
         for path, change in changes.items():
-            match await self._judge(path, change, force=force, redo=redo):
-                case str(reason):
-                    kept[path] = reason
+            match await self._decide(path, change, force=force, redo=redo):
+                case str(kind):
+                    kept[path] = kind
                 case Move() as move:
                     moves[path] = move
-        failed = await restore(self._config.root, self._workspace, self._store, moves)
-        kept |= {path: _NOT_EMPTY for path, error in failed.items() if error.errno in (errno.ENOTEMPTY, errno.EEXIST)}
+        failed = await restore(self._root, self._workspace, self._store, moves)
+        kept |= {path: "not_empty" for path, error in failed.items() if error.errno in (errno.ENOTEMPTY, errno.EEXIST)}
         done = {path: change for path, change in changes.items() if path not in kept and path not in failed}
         self._ledger.mark(done, {path: changes[path] for path in kept}, redo=redo)
         # These stay unmarked, so that the same command finishes the work once the cause is mended.
-        kept = {path: f"{error.strerror or error}. Mend that and try again." for path, error in failed.items()} | kept
+        kept = dict.fromkeys(failed, "failed") | kept
         implied = folders_above(kept)
+        kinds = {path: kind for path, kind in sorted(kept.items()) if path not in implied or kind != "not_empty"}
         return Undone(
             turn=turn,
             restored=[change.path for change in file_changes(done)],
-            kept={path: kept[path] for path in sorted(kept) if path not in implied or kept[path] != _NOT_EMPTY},
+            kept={
+                path: _KEPT.get(kind) or f"{failed[path].strerror or failed[path]}. Mend that and try again."
+                for path, kind in kinds.items()
+            },
+            kept_kinds=kinds,
             redo=redo,
         )
 
-    async def _judge(self, path: str, change: Change, *, force: bool, redo: bool) -> Move | str | None:
-        """What to do, or why to keep the file, or None if it is as it should be."""
+    async def _decide(self, path: str, change: Change, *, force: bool, redo: bool) -> Move | str | None:
+        """Returns what to do with a file, or the kind of reason to keep it, or None if it is as it should be."""
         expected, target = (change.before, change.replaced or change.after) if redo else (change.after, change.before)
-        on_disk, as_seen = await self._reader.views(self._config.root / path)
+        on_disk, as_seen = await self._snapshotter.views(self._root / path)
         others = [view for view in (as_seen, on_disk) if view.version != target]
         if not others:
             return None
@@ -142,27 +158,27 @@ class Checkpoints:
         now = (foreign or others)[0]
         move = Move(now.version, target)
         if needs_content(move) and self._store.content(target) is None:
-            return _SECRET if self._reader.is_secret_file(self._config.root / path) else _NO_COPY
+            return "secret" if self._snapshotter.is_secret_file(self._root / path) else "no_copy"
         if not force and foreign:
-            return _CHANGED_SINCE
-        if not (force or redo) and (reason := self._doubt(change)):
-            return reason
+            return "changed_since"
+        if not (force or redo) and (kind := self._doubt(change)):
+            return kind
         if not redo and (foreign or change.replaced):
             self._ledger.keep_replaced(path, change, now)
         return move
 
     def _doubt(self, change: Change) -> str | None:
-        if "doubtful" in change.causes:
-            return _DOUBTFUL
+        if "doubtful" in change.origins:
+            return "doubtful"
         if change.interleaved:
-            return _CHANGED_BETWEEN
+            return "changed_between"
         # A command may have moved the file here from a place that undo does not cover.
-        is_new_file = change.before == ABSENT and change.after.digest and "edit" not in change.causes
-        return _ONLY_COPY if is_new_file and self._store.content(change.after, secrets=False) is None else None
+        is_new_file = change.before == ABSENT and change.after.digest and "edit" not in change.origins
+        return "only_copy" if is_new_file and self._store.content(change.after, secrets=False) is None else None
 
 
 def _chosen(changes: Mapping[str, Change], paths: set[str]) -> dict[str, Change]:
-    """Those at or below the paths, and the folders above them in which no other file changed."""
+    """Returns the changes at or below the paths, and the folders above them in which no other file changed."""
     chosen = {path for path in changes if path in paths or folders_above([path]) & paths}
     above = folders_above(chosen)
     chosen |= above - folders_above(changes.keys() - chosen - above)

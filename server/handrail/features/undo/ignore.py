@@ -1,19 +1,18 @@
 """Which paths a scan leaves out. ripgrep cannot say: it lists neither links nor folders."""
 
 import os
-import subprocess
 from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
 from handrail.core import limits
 from handrail.features.undo.patterns import Matcher, Pattern
+from handrail.system.processes import child_environment, output_of
 
 _IGNORE_FILES = (".gitignore", ".ignore")
 _REPOSITORY_DATA = frozenset({".git", ".hg", ".jj", ".svn"})
 # With fsmonitor, the repository's own settings could start a program.
 _LIST_TRACKED = "git -c core.fsmonitor=false ls-files -z --cached --ignored --exclude-standard"
-_GIT_VARIABLES = ("PATH", "HOME", "SYSTEMROOT")
 _GIT_SECONDS = 10
 _INSTALLED_PACKAGES = frozenset({"node_modules", ".venv"})
 
@@ -35,13 +34,13 @@ def ignore_files(folder: str, names: Container[str]) -> list[str]:
 
 
 def rules_inside(folder: str, names: Container[str], outer: Rules) -> Rules:
-    """As in git, a nested repository does not inherit rules."""
+    """Returns the rules that hold in a folder. As in git, a nested repository inherits none."""
     own = [(folder, patterns) for file in ignore_files(folder, names) if (patterns := _patterns(file))]
     return (*(() if ".git" in names else outer), *own)
 
 
 def rules_around(root: Path) -> Rules:
-    """Those of the repository that holds the workspace, unless they ignore all of it."""
+    """Returns the rules of the repository that holds the workspace, unless they ignore all of it."""
     rules: Rules = ()
     top = next((folder for folder in root.parents if os.path.lexists(folder / ".git")), root)
     folder = top
@@ -54,22 +53,15 @@ def rules_around(root: Path) -> Rules:
 
 
 def tracked_though_ignored(folder: str) -> set[str]:
-    """The files below that git tracks although a rule matches them, and the folders on their way. Empty without git."""
+    """Returns the files below that git tracks although a rule matches them, and the folders on their way."""
     top = Path(folder)
-    with suppress(OSError, subprocess.SubprocessError):
-        if any(os.path.lexists(each / ".git") for each in (top, *top.parents)):
-            listed = subprocess.check_output(
-                _LIST_TRACKED.split(),
-                cwd=folder,
-                env={name: os.environ[name] for name in _GIT_VARIABLES if name in os.environ},
-                stdin=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                timeout=_GIT_SECONDS,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
-            names = (Path(os.fsdecode(name)) for name in listed.split(b"\0")[:-1])
-            return {str(top / path) for name in names for path in (name, *name.parents[:-1])}
-    return set()
+    if not any(os.path.lexists(each / ".git") for each in (top, *top.parents)):
+        return set()
+    # GIT_DIR and the like would point git at another repository.
+    env = {name: value for name, value in child_environment().items() if not name.startswith("GIT_")}
+    listed = output_of(*_LIST_TRACKED.split(), cwd=folder, env=env, seconds=_GIT_SECONDS) or b""
+    names = (Path(os.fsdecode(name)) for name in listed.split(b"\0")[:-1])
+    return {str(top / path) for name in names for path in (name, *name.parents[:-1])}
 
 
 def matcher(folder: str, rules: Rules) -> Matcher:

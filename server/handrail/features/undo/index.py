@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from handrail.features.undo.store import CheckpointStore
 from handrail.features.undo.tree import Findings, ScanError, Tree
-from handrail.features.undo.versions import ABSENT, Reader, Snapshot, Version
-from handrail.settings import Config
+from handrail.features.undo.versions import ABSENT, Snapshot, Snapshotter, Version
 
 # Other processes wait while a batch is written.
 _BATCH_FILES = 1_000
@@ -30,12 +29,12 @@ class _Seen(NamedTuple):
 class Index:
     """Names are relative to the workspace, with forward slashes. One thread at a time may use it."""
 
-    def __init__(self, config: Config, store: CheckpointStore, reader: Reader, stop: threading.Event) -> None:
-        self._config = config
+    def __init__(self, store: CheckpointStore, snapshotter: Snapshotter, stop: threading.Event) -> None:
+        self._root = snapshotter.scope.root
         self._store = store
-        self._reader = reader
+        self._snapshotter = snapshotter
         self._stop = stop
-        self._prefix = os.path.join(config.root, "")
+        self._prefix = os.path.join(self._root, "")
         self._tree: Tree | None = None
         self._workspace_id: int | None = None
         self._known: dict[str, tuple[int | None, str]] = {}
@@ -44,7 +43,7 @@ class Index:
         return self._tree is not None and self._path(name) in self._tree
 
     def is_plainly_unchanged(self) -> bool:
-        """True only for a workspace so small that checking it takes no thread."""
+        """Whether nothing has changed, for a workspace small enough to check without a thread. Else False."""
         small = self._tree is not None and len(self._tree) <= _QUICK_PATHS
         return bool(small and self._tree and self._tree.is_unchanged() and self._is_still_stored())
 
@@ -52,7 +51,7 @@ class Index:
         """Copies what changed since the last scan, and records it as the work of `call`, if there is one."""
         tree, self._tree = self._tree, None  # a failure leaves no half-updated tree behind
         if new_turn or tree is None:
-            self._store.use_workspace(self._config.root)
+            self._store.use_workspace(self._root)
         if tree is None or not (call or self._is_still_stored()):
             tree, found = self._first_scan()
         else:
@@ -70,17 +69,17 @@ class Index:
         self._tree = tree
 
     def _is_still_stored(self) -> bool:
-        return self._store.workspace_id(self._config.root) == self._workspace_id
+        return self._store.workspace_id(self._root) == self._workspace_id
 
     def _first_scan(self) -> tuple[Tree, Findings]:
-        root = self._config.root
+        root = self._root
         if root in (Path(root.anchor), Path(os.path.realpath(os.path.expanduser("~")))):
             raise ScanError(f"{root} holds more than a project, so it is not copied. Start in a project's folder.")
         self._store.use_workspace(root)
         self._workspace_id = self._store.workspace_id(root)
         rows = self._store.query("SELECT path, stamp, version FROM files WHERE workspace = ?", self._workspace_id)
         self._known = {self._path(os.fsdecode(name)): (stamp, version) for name, stamp, version in rows}
-        tree = Tree(self._config, self._stop)
+        tree = Tree(self._snapshotter.scope, self._stop)
         found = tree.scan(drop_ignored=True)
         found.gone = self._known.keys() - found.stamps.keys()
         return tree, found
@@ -95,7 +94,7 @@ class Index:
                 continue
             if self._stop.is_set():
                 raise ScanError("Handrail is closing.")
-            now = self._reader.on_disk(Path(path))
+            now = self._snapshotter.on_disk(Path(path))
             # Each process must read a secret file for itself, as the store holds no copy.
             entry = self._known[path] = (None if now.secret else stamp, now.version.encode())
             if entry != known or now.secret:
@@ -107,7 +106,7 @@ class Index:
         changed = [seen for seen in batch if seen.before != seen.now.version]
         with self._store.transaction(seen.now for seen in batch) as db:
             running = "SELECT id FROM calls WHERE workspace = ? AND running = 'command' AND id IS NOT ?"
-            for (other,) in db.execute(running, (os.fsencode(self._config.root), call)).fetchall():
+            for (other,) in db.execute(running, (os.fsencode(self._root), call)).fetchall():
                 names = ((other, workspace, os.fsencode(seen.name), ABSENT.encode()) for seen in changed)
                 db.executemany(_KEEP_FOR_RUNNING_COMMANDS, names)
             for name, stamp, _, (version, *_) in batch:

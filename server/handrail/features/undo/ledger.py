@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from handrail.features.undo.store import CheckpointStore
-from handrail.features.undo.versions import Cause, Snapshot, Version
+from handrail.features.undo.versions import Origin, Snapshot, Version
 
 _CHANGES = "changes JOIN calls ON call = id"
 _ONE_CHANGE = "call = ? AND path = ?"
@@ -23,7 +23,7 @@ class Change:
     after: Version
     replaced: Version | None = None
     interleaved: bool = False
-    causes: set[Cause] = field(default_factory=set)
+    origins: set[Origin] = field(default_factory=set)
     calls: list[int] = field(default_factory=list)
 
     @property
@@ -39,7 +39,7 @@ class Ledger:
         self._session = session_id
         self._root = os.fsencode(root)
 
-    def begin(self, turn: int, seq: int, cause: Cause, before: Mapping[str, Snapshot]) -> int:
+    def begin(self, turn: int, seq: int, cause: Origin, before: Mapping[str, Snapshot]) -> int:
         """Written before the call runs, so that a kill loses no earlier version. Returns the call's id."""
         with self._store.transaction(before.values()) as db:
             values = (self._session, turn, seq, self._root, time.time(), cause)
@@ -48,7 +48,7 @@ class Ledger:
             db.executemany("INSERT INTO changes (call, path, before, cause) VALUES (?, ?, ?, ?)", rows)
         return call
 
-    def end(self, call: int, cause: Cause, after: Mapping[str, Snapshot]) -> dict[str, Change]:
+    def end(self, call: int, cause: Origin, after: Mapping[str, Snapshot]) -> dict[str, Change]:
         """Returns what the call changed."""
         with self._store.transaction(after.values()) as db:
             rows = ((new.version.encode(), cause, call, os.fsencode(path)) for path, new in after.items())
@@ -61,7 +61,7 @@ class Ledger:
             db.execute("UPDATE calls SET running = NULL WHERE id = ?", (call,))
         return self._changes("id = ?", call)
 
-    def unended(self) -> list[tuple[int, Cause]]:
+    def unended(self) -> list[tuple[int, Origin]]:
         query = "SELECT id, running FROM calls INDEXED BY running_calls WHERE running NOT NULL AND session = ?"
         return self._store.query(query, self._session)
 
@@ -112,7 +112,7 @@ class Ledger:
             change.interleaved |= change.after != before
             change.after = Version.decode(new)
             change.replaced = Version.decode(replaced) if replaced else None
-            change.causes.add(cause)
+            change.origins.add(cause)
             change.calls.append(call)
         return {path: changes[path] for path in sorted(changes) if not changes[path].is_void}
 

@@ -7,17 +7,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from handrail.features.undo.index import Index
 from handrail.features.undo.store import CheckpointStore
 from handrail.features.undo.tree import ScanError
-from handrail.features.undo.versions import Reader
-from handrail.settings import Config
+from handrail.features.undo.versions import Snapshotter
 
 
 class Scanner:
     """`refusal` says why this turn's commands are not covered, if they are not."""
 
-    def __init__(self, config: Config, store: CheckpointStore, reader: Reader) -> None:
+    def __init__(self, store: CheckpointStore, snapshotter: Snapshotter) -> None:
         self.refusal: str | None = None
         self._stop = threading.Event()
-        self._index = Index(config, store, reader, self._stop)
+        self._index = Index(store, snapshotter, self._stop)
         self._thread = ThreadPoolExecutor(1, "handrail-scan")
         self._latest: Future[None] | None = None
         self._new_turn = True
@@ -34,7 +33,7 @@ class Scanner:
             self._latest = self._thread.submit(self._refresh, None)
 
     async def scan(self, call: int | None = None) -> None:
-        """If the caller is cancelled, the scan still runs to its end."""
+        """Records what has changed, as the work of `call` if given. A cancel does not stop the scan."""
         idle = self._latest is None or self._latest.done()
         if self.refusal or (idle and not self._new_turn and self._index.is_plainly_unchanged()):
             return

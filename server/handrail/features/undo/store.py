@@ -10,8 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from handrail.features.undo.versions import Snapshot, Version, digest_of
+from handrail.features.undo.versions import Snapshot, Version
 from handrail.storage.database import explained, open_database
+from handrail.system.files import digest
 
 _MIGRATIONS = [
     [
@@ -43,8 +44,8 @@ _DROP_UNUSED_CONTENTS = """DELETE FROM contents WHERE digest NOT IN (
 class CheckpointStore:
     """Opened on first use, and safe to use from two threads. Secret contents stay in this object's memory."""
 
-    def __init__(self, home: Path) -> None:
-        self._path = home / "checkpoints.db"
+    def __init__(self, path: Path) -> None:
+        self._path = path
         self._db: sqlite3.Connection | None = None
         self._lock = threading.Lock()
         self._secrets: dict[str, bytes] = {}
@@ -61,7 +62,7 @@ class CheckpointStore:
 
     @contextmanager
     def transaction(self, snapshots: Iterable[Snapshot] = ()) -> Iterator[sqlite3.Connection]:
-        """Contents are saved along with the rows that name them, so pruning never finds them unused."""
+        """Opens a transaction that also saves these contents, so that pruning never finds them without their rows."""
         contents = []
         for version, data, secret in snapshots:
             if data is not None and secret:
@@ -74,10 +75,10 @@ class CheckpointStore:
             yield db
 
     def content(self, version: Version, *, secrets: bool = True) -> bytes | None:
-        """None if there is no sound copy."""
+        """Returns a version's bytes, or None if there is no sound copy."""
         for (deflated,) in self.query("SELECT deflated FROM contents WHERE digest = ?", version.digest):
             with suppress(zlib.error, TypeError):
-                if digest_of(data := zlib.decompress(deflated)) == version.digest:
+                if digest(data := zlib.decompress(deflated)) == version.digest:
                     return data
         return self._secrets.get(version.digest) if secrets else None
 
@@ -85,7 +86,7 @@ class CheckpointStore:
         return version.digest in self._secrets
 
     def workspace_id(self, root: Path) -> int | None:
-        """It changes if the workspace's scan was pruned."""
+        """Returns the id of the workspace's stored scan, which changes if that was pruned."""
         rows = self.query("SELECT id FROM workspaces WHERE path = ?", os.fsencode(root))
         return rows[0][0] if rows else None
 

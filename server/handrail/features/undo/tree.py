@@ -9,7 +9,7 @@ from pathlib import Path
 
 from handrail.features.undo import ignore
 from handrail.features.undo.ignore import Rules
-from handrail.settings import Config
+from handrail.features.undo.versions import Scope
 from handrail.system.stamps import settled_stamp, stamp_fields
 
 
@@ -19,7 +19,7 @@ class ScanError(Exception):
 
 @dataclass
 class Findings:
-    """`revealed` paths are not new: they were ignored until now."""
+    """What a scan found. `revealed` paths are not new: they were ignored until now."""
 
     stamps: dict[str, int | None] = field(default_factory=dict)
     gone: set[str] = field(default_factory=set)
@@ -42,11 +42,11 @@ class _Folder:
 class Tree:
     """Paths are absolute strings. After a ScanError, make a new tree."""
 
-    def __init__(self, config: Config, stop: threading.Event) -> None:
-        self._config = config
+    def __init__(self, scope: Scope, stop: threading.Event) -> None:
+        self._settings = scope.settings
         self._stop = stop
-        self._root = str(config.root)
-        self._home = os.path.realpath(config.home)
+        self._root = str(scope.root)
+        self._home = os.path.realpath(scope.home)
         self._stamps: dict[str, int | None] = {self._root: None}
         self._folders: dict[str, _Folder] = {}
         self._rule_stamps: dict[str, int | None] = {}
@@ -65,7 +65,7 @@ class Tree:
         return not (_stale(self._stamps) or _stale(self._rule_stamps))
 
     def scan(self, *, drop_ignored: bool) -> Findings:
-        """A path that becomes ignored stays covered until `drop_ignored`, so that no turn can hide its changes."""
+        """Finds what changed. A newly ignored path stays covered until `drop_ignored`, so no turn can hide changes."""
         self._found = Findings()
         stale = set(_stale(self._stamps))
         for file in _stale(self._rule_stamps):
@@ -113,7 +113,7 @@ class Tree:
             if ignore.is_never_scanned(name) or entry.path == self._home:
                 continue
             is_folder = entry.is_dir(follow_symlinks=False)
-            key = entry.path + "/" * is_folder
+            key = f"{entry.path}/" if is_folder else entry.path
             matches = all_match or matcher.matches(name, is_folder=is_folder)
             if matches and entry.path in self._tracked:
                 new.spared.add(entry.path)
@@ -153,7 +153,7 @@ class Tree:
                 self._drop(key.removesuffix("/"))
 
     def _count(self, info: os.stat_result) -> None:
-        settings = self._config.settings
+        settings = self._settings()
         if stat.S_ISREG(info.st_mode) and info.st_size <= settings.checkpoint_file_bytes:
             self._found.size += info.st_size
         if self._stop.is_set():

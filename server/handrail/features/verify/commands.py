@@ -8,9 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from handrail.features.verify.problems import without_numbers
-from handrail.settings import Config
+from handrail.settings.features import VerifySettings
+from handrail.settings.fields import Live
 from handrail.system.globs import Glob
-from handrail.system.shell import Finished, child_environment, run_command
+from handrail.system.secrets import Secrets
+from handrail.system.shell import Finished, command_environment, run_command
 
 _PLACEHOLDER = "{file}"
 _VARIABLE = "HANDRAIL_FILE"
@@ -20,13 +22,15 @@ _QUOTED_OR_PLACEHOLDER = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\{file\}""
 
 
 class CheckCommands:
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self, root: Path, secrets: Secrets, settings: Live[VerifySettings]) -> None:
+        self._root = root
+        self._secrets = secrets
+        self._settings = settings
         # For each check, what it said that was not Handrail's doing. A check of one file has an entry for each.
         self._inherited: dict[tuple[str, str], list[str]] = {}
 
     def matching(self, name: str) -> list[str]:
-        settings = self._config.settings
+        settings = self._settings()
         by_glob = (command for glob, command in settings.verify_by_glob.items() if Glob(glob).matches(name))
         return [command for command in dict.fromkeys([settings.verify or "", *by_glob]) if command.strip()]
 
@@ -36,7 +40,7 @@ class CheckCommands:
         if finished is None:
             return [f"{label} did not run: this path needs quoting, but {_PLACEHOLDER} stands inside a longer quote."]
         if finished.timed_out:
-            return [f"{label} timed out after {self._config.settings.shell_timeout:g} s."]
+            return [f"{label} timed out after {self._settings().shell_timeout:g} s."]
         key = (command, name if _PLACEHOLDER in command else "")
         if finished.exit_code == 0:
             self._inherited[key] = []
@@ -53,7 +57,7 @@ class CheckCommands:
         return [f"{label} failed (exit {finished.exit_code}{left_out}){':' if new else '.'}", *new]
 
     async def _output_for(self, command: str, name: str, content: bytes) -> list[str]:
-        """Checks a copy: a check that ran before the write might have changed the file under it."""
+        """Returns what the check says of the old content. It runs on a copy, as a check may change its file."""
         with TemporaryDirectory(prefix="handrail-", ignore_cleanup_errors=True) as folder:
             copy = Path(folder, Path(name).name)
             copy.write_bytes(content)
@@ -64,12 +68,12 @@ class CheckCommands:
         path = f"./{name}" if name.startswith("-") else name
         if (filled := _with_path(command, path)) is None:
             return None
-        env = child_environment(self._config) | {_VARIABLE: path}
-        return await run_command(filled, cwd=self._config.root, env=env, timeout=self._config.settings.shell_timeout)
+        env = command_environment(self._secrets) | {_VARIABLE: path}
+        return await run_command(filled, cwd=self._root, env=env, timeout=self._settings().shell_timeout)
 
 
 def _with_path(command: str, path: str) -> str | None:
-    """A path that a shell could take for code goes in a variable. Inside a longer quote, no way is safe."""
+    """Fills in `{file}`, through a variable if a shell could take the path for code. None if no way is safe."""
     if _PLAIN_PATH.fullmatch(path):
         return command.replace(_PLACEHOLDER, path)
     filled = _QUOTED_OR_PLACEHOLDER.sub(

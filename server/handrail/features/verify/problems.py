@@ -3,17 +3,16 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
-Verifier = Callable[[Path, bytes], Awaitable[Sequence[str]]]
+from handrail.core.ports import Verifier
 
 _NUMBER = re.compile(r"\b\d[\d.]*")
 _SHOWN = 10
 
 
 def without_numbers(text: str) -> str:
-    """A problem is the same one after its line has moved."""
+    """Drops the numbers, so that a problem is still the same one after its line has moved."""
     return " ".join(_NUMBER.sub("", text).split())
 
 
@@ -25,7 +24,7 @@ class NewProblems:
         self._reported: dict[Path, Counter[str]] = {}
 
     async def report(self, path: Path, name: str, before: bytes | None, after: bytes) -> list[str]:
-        """A problem that an earlier write brought is reported again until it is mended."""
+        """Returns the problems that this write brought, and those of earlier writes that are not mended yet."""
         found = await self._find(path, name, after)
         reported = self._reported.pop(path, Counter())
         old = await self._find(path, name, before) if found and before is not None else []
@@ -39,7 +38,7 @@ class NewProblems:
         return new if len(new) <= _SHOWN else [*new[:_SHOWN], f"… and {len(new) - _SHOWN} more."]
 
     async def _find(self, path: Path, name: str, data: bytes) -> list[tuple[str, str]]:
-        """Each problem's identity, and its message."""
+        """Returns each problem's identity and message."""
         if self._verifier:
             return [(without_numbers(message), message) for message in await self._verifier(path, data)]
         from handrail.features.verify.syntax import find_flaws

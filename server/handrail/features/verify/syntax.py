@@ -5,16 +5,15 @@ import codecs
 import importlib
 import json
 import re
-import shutil
-import subprocess
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from itertools import islice
 from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
+
+from handrail.system.processes import output_of
 
 if TYPE_CHECKING:
     from tree_sitter import Language
@@ -88,14 +87,10 @@ def find_flaws(path: PurePath, data: bytes) -> list[Flaw]:
 
 
 def _bash_accepts(data: bytes) -> bool:
-    """The grammar refuses some valid scripts, so Bash has the last word. With -n it runs nothing."""
-    with suppress(OSError, subprocess.SubprocessError):
-        if sys.platform != "win32" and (bash := shutil.which("bash")):
-            subprocess.run(
-                [bash, "-n", "-O", "extglob"], input=data, env={}, capture_output=True, timeout=5, check=True
-            )
-            return True
-    return False
+    """Whether `bash -n`, which runs nothing, takes the script. The grammar refuses some valid ones."""
+    if sys.platform == "win32":
+        return False
+    return output_of("bash", "-n", "-O", "extglob", stdin=data, env={}, seconds=5) is not None
 
 
 def _near_a_macro(flaws: list[Flaw], text: str) -> bool:

@@ -1,7 +1,7 @@
 """The protocol's methods. The SDK finds each by its name, and answers "method not found" for the rest."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,11 +10,11 @@ from typing import Any
 from acp import PROTOCOL_VERSION, Client, RequestError, schema
 
 from handrail import __version__
+from handrail.app.sessions import Sessions
 from handrail.errors import HandrailError, UsageError
+from handrail.events import Cause
 from handrail.frontends.acp.incoming import mcp_entries, user_message
 from handrail.frontends.acp.session import AcpSession
-from handrail.settings import Config
-from handrail.storage.sessions import SessionStore
 
 _INVALID_PARAMS = -32602
 _INTERNAL_ERROR = -32603
@@ -28,20 +28,11 @@ _CAPABILITIES = schema.AgentCapabilities(
 )
 
 
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except HandrailError as error:
-        raise RequestError(_INVALID_PARAMS if isinstance(error, UsageError) else _INTERNAL_ERROR, str(error)) from None
-
-
 class AcpAgent:
-    def __init__(self, store: SessionStore, flags: Mapping[str, Any]) -> None:
-        self._store = store
-        self._flags = flags
+    def __init__(self, sessions: Sessions) -> None:
+        self._sessions = sessions
         self._files = schema.FileSystemCapabilities()
-        self._sessions: dict[str, AcpSession] = {}
+        self._open: dict[str, AcpSession] = {}
 
     def on_connect(self, client: Client) -> None:
         self._client = client
@@ -61,25 +52,23 @@ class AcpAgent:
     async def new_session(
         self, cwd: str, mcp_servers: Sequence[object] | None = None, **_: Any
     ) -> schema.NewSessionResponse:
-        with _explained():
-            session = self._open(cwd, None, mcp_servers)
+        with self._explained():
+            session = self._start(cwd, None, mcp_servers)
         return schema.NewSessionResponse(session_id=session.id, modes=session.modes)
 
     async def load_session(
         self, cwd: str, session_id: str, mcp_servers: Sequence[object] | None = None, **_: Any
     ) -> schema.LoadSessionResponse:
-        with _explained():
-            session_id = self._store.resolve(session_id)
-            if (folder := self._store.workspace(session_id)) != Path(cwd).resolve() and folder.is_dir():
-                raise UsageError(f"Session {session_id} belongs to {folder}. Open that folder to load it.")
+        with self._explained():
+            session_id = self._sessions.require_folder(session_id, Path(cwd))
             await self.close_session(session_id)
-            session = self._open(cwd, session_id, mcp_servers)
-            await session.replay(self._store.events(session_id))
+            session = self._start(cwd, session_id, mcp_servers)
+            await session.replay()
         return schema.LoadSessionResponse(modes=session.modes)
 
     async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
-        with _explained():
-            summaries = self._store.summaries(Path(cwd).resolve() if cwd else None)
+        with self._explained():
+            summaries = self._sessions.summaries(Path(cwd) if cwd else None)
         return schema.ListSessionsResponse(
             sessions=[
                 schema.SessionInfo(
@@ -93,33 +82,43 @@ class AcpAgent:
         )
 
     async def close_session(self, session_id: str, **_: Any) -> None:
-        if session := self._sessions.pop(session_id, None):
+        if session := self._open.pop(session_id, None):
             await session.aclose()
 
     async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> None:
-        with _explained():
+        with self._explained():
             self._session(session_id).set_mode(mode_id)
 
     async def prompt(self, session_id: str, prompt: Sequence[object], **_: Any) -> schema.PromptResponse:
-        with _explained():
+        with self._explained():
             return await self._session(session_id).prompt(user_message(prompt))
 
     async def cancel(self, session_id: str, **_: Any) -> None:
-        if session := self._sessions.get(session_id):
+        if session := self._open.get(session_id):
             session.cancel()
 
     async def aclose(self) -> None:
-        await asyncio.gather(*map(self.close_session, list(self._sessions)))
+        async with self._sessions:
+            await asyncio.gather(*map(self.close_session, list(self._open)))
 
-    def _open(self, cwd: str, session_id: str | None, mcp_servers: Sequence[object] | None) -> AcpSession:
+    def _start(self, cwd: str, session_id: str | None, mcp_servers: Sequence[object] | None) -> AcpSession:
         if not (folder := Path(cwd)).is_absolute():
             raise UsageError(f"cwd must be an absolute path, not {cwd!r}.")
-        config, servers = Config(folder, self._flags), mcp_entries(mcp_servers or ())
-        session = AcpSession(self._client, self._files, folder, config, self._store, session_id, servers)
-        self._sessions[session.id] = session
+        servers = mcp_entries(mcp_servers or ())
+        session = AcpSession(self._client, self._files, self._sessions, folder, session_id, servers)
+        self._open[session.id] = session
         return session
 
     def _session(self, session_id: str) -> AcpSession:
-        if session_id not in self._sessions:
+        if session_id not in self._open:
             raise UsageError(f"Session {session_id!r} is not open. Call session/new or session/load first.")
-        return self._sessions[session_id]
+        return self._open[session_id]
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Turns an error of Handrail's into one of the protocol's."""
+        try:
+            yield
+        except HandrailError as error:
+            code, cause = _INVALID_PARAMS if isinstance(error, UsageError) else _INTERNAL_ERROR, Cause.of(error)
+            raise RequestError(code, self._sessions.wording(cause), cause.model_dump()) from None

@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,9 +15,11 @@ _LARGEST_BUFFER = 5_000_000
 
 
 class ClientFiles(Disk):
-    """The protocol carries only text, so any file whose bytes would not survive it stays on the disk."""
+    """Reads and writes through the client. The protocol carries only text, so other files use the disk."""
 
-    def __init__(self, client: Client, can: schema.FileSystemCapabilities, folder: Path, session_id: str) -> None:
+    def __init__(
+        self, client: Client, can: schema.FileSystemCapabilities, folder: Path, session_id: Callable[[], str]
+    ) -> None:
         self._client = client
         self._can = can
         self._folder = folder
@@ -25,7 +28,7 @@ class ClientFiles(Disk):
         self._disk_only: set[Path] = set()
 
     def as_client_names(self, path: Path | str) -> str:
-        """The client knows its files by the folder that it opened, which may be a link."""
+        """Returns a path as the client knows it: below the folder that it opened, which may be a link."""
         path = self._root / path
         return str(self._folder / path.relative_to(self._root) if path.is_relative_to(self._root) else path)
 
@@ -36,7 +39,9 @@ class ClientFiles(Disk):
         saved = await self._saved_text(path) if os.path.lexists(path) else ""
         if saved is not None:
             try:
-                answer = await self._client.read_text_file(session_id=self._session_id, path=self.as_client_names(path))
+                answer = await self._client.read_text_file(
+                    session_id=self._session_id(), path=self.as_client_names(path)
+                )
             except (RequestError, ConnectionError):  # a new file, one that the editor does not show, or no editor
                 return await super().open(path)
             if not (answer.content or path.exists()):  # some clients call a missing file empty
@@ -53,10 +58,13 @@ class ClientFiles(Disk):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             await self._client.write_text_file(
-                session_id=self._session_id, path=self.as_client_names(path), content=text
+                session_id=self._session_id(), path=self.as_client_names(path), content=text
             )
         except RequestError as error:
             raise OSError(errno.EIO, f"The editor did not write it ({error})", str(path)) from None
+        # A client may only change its buffer. Commands, checks and undo need the edit on disk.
+        if not path.exists() or _as_shown(_text(path.read_bytes()) or "") != _as_shown(text):
+            await super().write(path, data)
         return None
 
     async def _saved_text(self, path: Path) -> str | None:
@@ -73,5 +81,5 @@ def _text(data: bytes) -> str | None:
 
 
 def _as_shown(text: str) -> str:
-    """Editors hide a byte order mark, and the kind of line ends."""
+    """Drops what editors hide: a byte order mark, and the kind of line ends."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n")

@@ -10,13 +10,13 @@ from typing import Literal
 from acp import Client, RequestError, schema
 
 from handrail import events
-from handrail.assemble.runtime import Host, Runtime
+from handrail.app.host import Host
+from handrail.app.sessions import Sessions
 from handrail.core.messages import Json
-from handrail.core.ports import Handler, Invocation, Outcome, Store
+from handrail.core.ports import Handler, Invocation, Outcome
 from handrail.errors import HandrailError, StopReason, UsageError
 from handrail.frontends.acp.files import ClientFiles
 from handrail.frontends.acp.updates import Update, Updates, past_message
-from handrail.settings import Config
 
 _MODES = [
     schema.SessionMode(id="default", name="Work", description="Edits and runs commands, as far as you allow it."),
@@ -36,19 +36,19 @@ class AcpSession:
         self,
         client: Client,
         can: schema.FileSystemCapabilities,
+        sessions: Sessions,
         folder: Path,
-        config: Config,
-        store: Store,
         session_id: str | None,
         mcp_servers: Mapping[str, Json],
     ) -> None:
-        self.id = session_id or store.create(config.root)
         self._client = client
-        files = ClientFiles(client, can, folder, self.id)
+        self._sessions = sessions
+        files = ClientFiles(client, can, folder, lambda: self.id)
         host = Host(approver=self._approve, workspace=files, stages=[self._locate], mcp_servers=mcp_servers)
-        self._runtime = Runtime(config, store, self.id, host)
-        self._runtime.log.subscribe(self._hear)
-        self._updates = Updates(files.as_client_names)
+        self._session = sessions.resume(session_id, folder, host) if session_id else sessions.create(folder, host)
+        self.id: str = self._session.id
+        self._session.subscribe(self._on_event)
+        self._updates = Updates(files.as_client_names, sessions.wording)
         self._queued: list[str] = []
         self._commands: list[schema.AvailableCommand] = []
         self._outbox: asyncio.Queue[Update] = asyncio.Queue()
@@ -57,17 +57,18 @@ class AcpSession:
 
     @property
     def modes(self) -> schema.SessionModeState:
-        current = "plan" if self._runtime.config.settings.plan else "default"
+        current = "plan" if self._session.settings.plan else "default"
         return schema.SessionModeState(current_mode_id=current, available_modes=_MODES)
 
     def set_mode(self, mode_id: str) -> None:
         if mode_id not in (known := [mode.id for mode in _MODES]):
             raise UsageError(f"There is no mode {mode_id!r}. Choose {' or '.join(known)}.")
-        self._runtime.config.override({"plan": mode_id == "plan"}, "the editor")
+        self._session.configure({"plan": mode_id == "plan"})
 
-    async def replay(self, stored: Iterable[events.Event]) -> None:
+    async def replay(self) -> None:
+        """Sends the stored conversation as updates."""
         kept: list[events.Event] = []
-        for event in stored:
+        for event in self._sessions.events(self.id):
             if isinstance(event, events.Rewound):
                 kept = [earlier for earlier in kept if earlier.seq < event.to]
             kept.append(event)
@@ -76,8 +77,8 @@ class AcpSession:
         await self._outbox.join()
 
     async def prompt(self, message: events.UserMessage) -> schema.PromptResponse:
-        """During a turn it queues a follow-up, and both prompts are answered at the turn's end."""
-        turn = self._runtime.send(message)
+        """Runs a turn. During one it queues a follow-up, and both prompts are answered at the turn's end."""
+        turn = self._session.send(message)
         try:
             ended = await asyncio.shield(turn)
         except asyncio.CancelledError:
@@ -87,29 +88,35 @@ class AcpSession:
         self._announce_commands()
         await self._outbox.join()
         if ended.reason == "error":
-            raise HandrailError(ended.message)
-        outcome = {"reason": ended.reason, "usage": ended.usage.model_dump()}
+            cause = ended.cause or events.Cause(kind="other", text=ended.message)
+            raise HandrailError(cause.text, kind=cause.kind, **cause.data)
+        outcome = {
+            "reason": ended.reason,
+            "usage": ended.usage.model_dump(),
+            "changed": ended.changed,
+            "refused": ended.refused,
+        }
         return schema.PromptResponse(
             stop_reason=_STOP_REASONS.get(ended.reason, "end_turn"), field_meta={"handrail": outcome}
         )
 
     def cancel(self) -> None:
-        self._runtime.session.interrupt()
+        self._session.interrupt()
 
     async def aclose(self) -> None:
-        await self._runtime.aclose()
+        await self._sessions.close(self.id)
         await self._outbox.join()
         self._sending.cancel()
 
     def _withdraw_queued(self) -> None:
-        """Their prompts are being answered, so they must not turn up in a later turn."""
-        if not self._runtime.session.busy:
-            for text in self._queued:
-                self._runtime.session.withdraw(text)
+        """Withdraws this client's messages that still wait, as their prompts are being answered now."""
+        if not self._session.busy:
+            while self._queued:
+                self._session.withdraw(self._queued.pop())
 
-    def _hear(self, event: events.Event) -> None:
-        if isinstance(event, events.QueueChanged):
-            self._queued = event.follow_ups
+    def _on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.MessageQueued):
+            self._queued.append(event.queued.text)
         elif not (isinstance(event, events.TurnEnded) and event.reason == "error"):  # that one is the prompt's answer
             self._post(self._updates.of(event))
 
@@ -140,7 +147,7 @@ class AcpSession:
     def _announce_commands(self) -> None:
         commands = [
             schema.AvailableCommand(name=command.name, description=command.description)
-            for command in self._runtime.ecosystem.commands()
+            for command in self._session.commands()
         ]
         if commands != self._commands and not self._sending.done():
             self._commands = commands

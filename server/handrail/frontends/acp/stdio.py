@@ -2,15 +2,15 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import aclosing, suppress
-from typing import Any, cast
+from typing import cast
 
 from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES, Agent, AgentSideConnection
 
+from handrail.app.sessions import Sessions
 from handrail.frontends.acp.agent import AcpAgent
 from handrail.frontends.stdin import on_signals, stdin_stream
-from handrail.storage.sessions import SessionStore
 
 # Requests that came right before the end of input are still answered.
 _LAST_ANSWERS_SECONDS = 0.05
@@ -40,11 +40,11 @@ class _ProtocolOutput(asyncio.WriteTransport):
         """The descriptor stays open until the process ends."""
 
 
-async def serve(store: SessionStore, flags: Mapping[str, Any]) -> None:
+async def serve(sessions: Sessions) -> None:
     output = _ProtocolOutput(lambda: listening.cancel())
     protocol = asyncio.StreamReaderProtocol(asyncio.StreamReader())
     writer = asyncio.StreamWriter(output, protocol, None, asyncio.get_running_loop())
-    agent, reader = AcpAgent(store, flags), stdin_stream(DEFAULT_STDIO_BUFFER_LIMIT_BYTES)
+    agent, reader = AcpAgent(sessions), stdin_stream(DEFAULT_STDIO_BUFFER_LIMIT_BYTES)
     async with AgentSideConnection(cast(Agent, agent), writer, reader, listening=False) as connection, aclosing(agent):
         listening: asyncio.Task[None] = asyncio.create_task(connection.listen())
         on_signals(listening.cancel, "SIGINT", "SIGTERM", "SIGHUP")

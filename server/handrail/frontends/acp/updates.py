@@ -11,8 +11,8 @@ from acp import schema
 
 from handrail import events
 from handrail.core.messages import ToolCall
-from handrail.core.ports import PreparedCall
-from handrail.frontends.text.progress import progress_line
+from handrail.core.ports import PreparedCall, Wording
+from handrail.frontends.text.progress import describe_end, progress_line
 
 Update = (
     schema.UserMessageChunk
@@ -37,7 +37,8 @@ _LIVE_OUTPUT_CHARS = 4_000
 
 
 class Updates:
-    def __init__(self, name_path: Callable[[Path | str], str]) -> None:
+    def __init__(self, name_path: Callable[[Path | str], str], wording: Wording) -> None:
+        self._wording = wording
         self._name_path = name_path
         self._streamed: set[str] = set()
         self._edits: dict[str, events.FileEdit] = {}
@@ -49,7 +50,7 @@ class Updates:
             case events.TurnStarted():
                 self._needs_break = False
             case events.TextDelta():
-                yield self._say(event.text, continues=event.type in self._streamed)
+                yield self._message(event.text, continues=event.type in self._streamed)
                 self._streamed.add(event.type)
             case events.ReasoningDelta():
                 self._streamed.add(event.type)
@@ -71,16 +72,17 @@ class Updates:
                 yield schema.ToolCallProgress(tool_call_id=event.call_id, content=[_code(tail)])
             case events.ToolResult():
                 yield self._result(event)
-            case events.Notice(level="warning") | events.ModelSwitched() | events.TurnEnded() if event.message:
-                if not (isinstance(event, events.TurnEnded) and event.reason == "cancelled"):
-                    yield self._say(f"**Handrail:** {_literal(event.message)}")
-            case events.FilesChanged():
-                pass  # each call has shown its own
-            case _ if line := progress_line(event):
+            case events.Notice(level="warning") | events.ModelSwitched():
+                yield self._message(f"**Handrail:** {_literal(event.message)}")
+            case events.FilesChanged() | events.TurnEnded(reason="completed" | "cancelled"):
+                pass  # each call has shown its changes, and the prompt's answer says how it ended
+            case events.TurnEnded():
+                yield self._message(f"**Handrail:** {_literal(describe_end(event, self._wording))}")
+            case _ if line := progress_line(event, self._wording):
                 yield schema.AgentThoughtChunk(content=_text(f"\n\n{_literal(line)}\n\n"))
 
     def of_plan(self, call_id: str, plan: PreparedCall) -> Iterator[Update]:
-        """An allowed call's files, which events do not carry."""
+        """Yields an allowed call's locations, which events do not carry."""
         if plan.edit:
             self._edits[call_id] = plan.edit
         if paths := [path for path in dict.fromkeys((*plan.writes, *plan.reads)) if not os.path.isdir(path)]:
@@ -88,7 +90,7 @@ class Updates:
             yield schema.ToolCallProgress(tool_call_id=call_id, locations=locations)
 
     def question(self, request: events.ApprovalRequest) -> schema.ToolCallUpdate:
-        """The title may be cut, so the content holds all that would run."""
+        """Returns the call for a permission request. Its title may be cut, so its content holds all that would run."""
         what = self._diff(request.edit) if request.edit else _code(request.diff or request.command or request.summary)
         return schema.ToolCallUpdate(
             tool_call_id=request.call_id,
@@ -99,8 +101,8 @@ class Updates:
             content=[what, schema.ContentToolCallContent(content=_text(_literal(request.reason)))],
         )
 
-    def _say(self, text: str, *, continues: bool = False) -> Update:
-        """Clients join chunks, so what is not one reply needs an empty line between."""
+    def _message(self, text: str, *, continues: bool = False) -> Update:
+        """Returns a chunk of the answer. Clients join chunks, so an empty line sets separate messages apart."""
         gap = "\n\n" if self._needs_break and not continues else ""
         self._needs_break = True
         return schema.AgentMessageChunk(content=_text(gap + text))
@@ -109,7 +111,7 @@ class Updates:
         if reply.reasoning and "reasoning_delta" not in self._streamed:
             yield schema.AgentThoughtChunk(content=_text(reply.reasoning))
         if reply.text and "text_delta" not in self._streamed:
-            yield self._say(reply.text)
+            yield self._message(reply.text)
         self._streamed.clear()
         for call in reply.calls:
             self._needs_break = False
@@ -140,7 +142,7 @@ class Updates:
 
 
 def past_message(message: events.UserMessage) -> Iterator[Update]:
-    """A client shows a live message itself."""
+    """Yields a stored message of the user's. A client shows a live one itself."""
     yield schema.UserMessageChunk(content=_text(message.text))
     for image in message.images:
         yield schema.UserMessageChunk(content=schema.ImageContentBlock(data=image.data, mime_type=image.media_type))
@@ -165,13 +167,13 @@ def _text(text: str) -> schema.TextContentBlock:
 
 
 def _code(text: str, language: str = "") -> schema.ContentToolCallContent:
-    """Clients render Markdown, so output goes into a fence that it cannot close."""
+    """Wraps output in a Markdown fence that it cannot close."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return schema.ContentToolCallContent(content=_text(f"{fence}{language}\n{text.rstrip()}\n{fence}"))
 
 
 def _literal(text: str) -> str:
-    """No link, image or tag from a tool's or a server's words."""
+    """Escapes Markdown, so that a tool's or a server's words form no link, image or tag."""
     return re.sub(r"([\\\[<])", r"\\\1", text)
 
 

@@ -1,0 +1,1 @@
+"""The `handrail` command, with one module for each subcommand."""

@@ -2,10 +2,11 @@
 
 import argparse
 import asyncio
-from contextlib import closing
+from pathlib import Path
 
+from handrail.app.sessions import Sessions
 from handrail.frontends.cli import options
-from handrail.storage.sessions import SessionStore
+from handrail.frontends.text.wording import EditorWording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,9 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    home = options.load_config(arguments).home  # wrong settings end it here, with their message
+    sessions = Sessions(EditorWording(), options.settings_from_flags(arguments), defaults=True)
+    sessions.config(Path.cwd())  # wrong settings end it here, with their message
     from handrail.frontends.acp.stdio import serve
 
-    with closing(SessionStore(home)) as store:
-        asyncio.run(serve(store, options.settings_from_flags(arguments)))
+    asyncio.run(serve(sessions))
     return 0

@@ -4,10 +4,11 @@ import argparse
 import asyncio
 import os
 import sys
-from contextlib import closing
+from functools import partial
 
+from handrail.app.sessions import Sessions
 from handrail.frontends.cli import options
-from handrail.storage.sessions import SessionStore
+from handrail.frontends.text.wording import ChatWording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +22,5 @@ def main(arguments: argparse.Namespace) -> int:
     else:
         from handrail.frontends.terminal.lines import converse
 
-    config = options.load_config(arguments)
-    with closing(SessionStore(config.home)) as store:
-        return asyncio.run(converse(config, store, options.chosen_session(arguments, config, store)))
+    sessions = Sessions(ChatWording(), options.settings_from_flags(arguments))
+    return asyncio.run(converse(sessions, partial(options.open_session, sessions, arguments)))

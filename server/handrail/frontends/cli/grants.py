@@ -4,10 +4,9 @@ import argparse
 import json
 from pathlib import Path
 
-from handrail.approval.grants import GrantFile
+from handrail.app.folder import Folder
 from handrail.errors import UsageError
 from handrail.frontends.text.progress import visible
-from handrail.settings.config import home_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    file = GrantFile(home_folder(), Path.cwd().resolve())
-    grants = file.load()
+    folder = Folder(Path.cwd())
+    grants = folder.grants()
     if (arguments.action == "revoke") != bool(arguments.grants or arguments.all):
         raise UsageError("Write `handrail grants list`, `handrail grants revoke NUMBER` or `... revoke --all`.")
     if arguments.action == "list":
@@ -33,6 +32,6 @@ def main(arguments: argparse.Namespace) -> int:
         if not named:
             raise UsageError(f"This folder has no grant {name!r}. `handrail grants list` shows them.")
         revoked += named
-    file.save(grant for grant in grants if grant not in revoked)
+    folder.revoke(revoked)
     print(visible("\n".join(f"Revoked {grant}" for grant in revoked)) or "There was nothing to revoke.")
     return 0

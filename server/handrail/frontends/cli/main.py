@@ -16,7 +16,7 @@ _COMMANDS = {
     "run": "one turn in the current folder, then exit",
     "serve": "the JSON-RPC server for the editor, on stdio",
     "acp": "the same agent over the Agent Client Protocol, on stdio",
-    "sessions": "list, show, export or delete stored conversations",
+    "sessions": "list, show, export, move or delete stored conversations",
     "undo": "restore the files that the last turn changed",
     "grants": 'list or revoke what was allowed with "always"',
     "trust": "let this folder's .handrail/config.toml loosen settings",
@@ -61,7 +61,10 @@ def main() -> NoReturn:
     try:
         status = _dispatch(sys.argv[1:])
     except HandrailError as error:
-        print(f"handrail: {error}", file=sys.stderr)
+        from handrail.events import Cause
+        from handrail.frontends.text.wording import CommandLineWording
+
+        print(f"handrail: {CommandLineWording()(Cause.of(error))}", file=sys.stderr)
         status = 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         status = 130

@@ -4,9 +4,11 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from handrail.errors import UsageError
-from handrail.settings import Config, Settings
-from handrail.storage.sessions import SessionStore
+from handrail.app.host import Host
+from handrail.app.session import Session
+from handrail.app.sessions import Sessions
+from handrail.frontends.text.wording import flag
+from handrail.settings.schema import Settings
 
 _VALUES = {
     "model": "NAME",
@@ -26,7 +28,7 @@ _SWITCHES = ("plan", "debug_tokens")
 def add_settings_flags(parser: argparse.ArgumentParser) -> None:
     def add(name: str, **how: Any) -> None:
         description = Settings.model_fields[name].description or ""
-        parser.add_argument(f"--{name.replace('_', '-')}", default=None, help=description.replace("%", "%%"), **how)
+        parser.add_argument(flag(name), default=None, help=description.replace("%", "%%"), **how)
 
     for name, placeholder in _VALUES.items():
         add(name, metavar=placeholder)
@@ -37,13 +39,9 @@ def add_settings_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def settings_from_flags(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Keyed as the flags are written, so that an error names the flag."""
+    """Returns the given settings, keyed by their flags so that an error names the flag."""
     values = {name: getattr(arguments, name) for name in (*_VALUES, *_REPEATABLE, *_SWITCHES)}
-    return {f"--{name.replace('_', '-')}": value for name, value in values.items() if value is not None}
-
-
-def load_config(arguments: argparse.Namespace) -> Config:
-    return Config(Path.cwd(), settings_from_flags(arguments))
+    return {flag(name): value for name, value in values.items() if value is not None}
 
 
 def add_session_flags(parser: argparse.ArgumentParser) -> None:
@@ -52,10 +50,18 @@ def add_session_flags(parser: argparse.ArgumentParser) -> None:
     either.add_argument("--continue", dest="latest", action="store_true", help="Go on in this folder's latest.")
 
 
-def chosen_session(arguments: argparse.Namespace, config: Config, store: SessionStore) -> str | None:
-    if arguments.resume is None:
-        return store.latest(config.root) if arguments.latest else None
-    session_id = store.resolve(arguments.resume)
-    if (folder := store.workspace(session_id)) != config.root and folder.is_dir():
-        raise UsageError(f"Session {session_id} belongs to {folder}. Resume it from that folder.")
-    return session_id
+def open_session(sessions: Sessions, arguments: argparse.Namespace, host: Host) -> Session:
+    """Opens the session that `--resume` or `--continue` names, or else a new one."""
+    folder = Path.cwd()
+    if arguments.resume is None and not arguments.latest:
+        return sessions.create(folder, host)
+    return sessions.resume(sessions.latest(folder) if arguments.latest else arguments.resume, folder, host)
+
+
+def add_session_argument(parser: argparse.ArgumentParser) -> None:
+    help_text = "An id or its start; default: this folder's latest."
+    parser.add_argument("session", nargs="?", metavar="SESSION", help=help_text)
+
+
+def named_session(sessions: Sessions, arguments: argparse.Namespace) -> str:
+    return sessions.resolve(arguments.session) if arguments.session else sessions.latest(Path.cwd())

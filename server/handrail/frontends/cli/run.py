@@ -3,71 +3,76 @@
 import argparse
 import asyncio
 import sys
-from contextlib import aclosing, closing
-from functools import partial
 
 from handrail import events
-from handrail.assemble.runtime import Host, Runtime
+from handrail.app.host import Host
+from handrail.app.sessions import Sessions
 from handrail.core import limits
+from handrail.core.ports import Wording
 from handrail.errors import UsageError
 from handrail.frontends.cli import options
 from handrail.frontends.stdin import on_signals
 from handrail.frontends.text.model_choice import connect_or_offer
-from handrail.frontends.text.progress import describe_request, exit_status, progress_line, say, visible
+from handrail.frontends.text.progress import describe_request, exit_status, print_progress, progress_line, visible
 from handrail.frontends.text.prompts import ask_approval, has_terminal
-from handrail.storage.sessions import SessionStore
+from handrail.frontends.text.refusals import Refusals
+from handrail.frontends.text.wording import CommandLineWording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("prompt", nargs="*", metavar="PROMPT", help="What to do; `-` reads it from stdin.")
+    parser.add_argument("prompt", nargs="*", metavar="PROMPT", help="What to do; a final `-` adds stdin.")
     parser.add_argument("--json", action="store_true", help="Print events, one JSON object a line.")
     options.add_session_flags(parser)
     options.add_settings_flags(parser)
 
 
 def main(arguments: argparse.Namespace) -> int:
-    config = options.load_config(arguments)
-    prompt = _prompt(arguments)
-    with closing(SessionStore(config.home)) as store:
-        session_id = options.chosen_session(arguments, config, store)
-        runtime = Runtime(config, store, session_id, Host(approver=ask_approval if has_terminal() else None))
-        show = _Printer(as_json=arguments.json, debug_tokens=config.settings.debug_tokens)
-        runtime.log.subscribe(partial(_show_or_cancel, show, runtime))
-        ended = asyncio.run(_turn(runtime, events.UserMessage(text=prompt)))
+    sessions = Sessions(CommandLineWording(), options.settings_from_flags(arguments))
+    refusals = Refusals()
+    ended = asyncio.run(_turn(sessions, arguments, _prompt(arguments), refusals))
     if ended.reason not in ("completed", "error"):
-        print(f"To go on: handrail run --resume {runtime.id} (with the same flags)", file=sys.stderr)
+        print_progress(f"To go on: handrail run --resume {ended.session_id} (with the same flags)")
+    if line := refusals.line(ended):
+        print_progress(line)
     return exit_status(ended.reason)
 
 
-def _show_or_cancel(show: "_Printer", runtime: Runtime, event: events.Event) -> None:
-    try:
-        show(event)
-    except BrokenPipeError:
-        runtime.session.interrupt()
-
-
 def _prompt(arguments: argparse.Namespace) -> str:
-    if arguments.prompt == ["-"]:
-        return sys.stdin.buffer.read(4 * limits.PROMPT_CHARS + 4).decode("utf-8-sig", errors="replace")
-    if arguments.prompt:
-        return " ".join(arguments.prompt)
+    words: list[str] = arguments.prompt
+    if words[-1:] == ["-"]:
+        piped = sys.stdin.buffer.read(4 * limits.PROMPT_CHARS + 4).decode("utf-8-sig", errors="replace")
+        return "\n\n".join(filter(None, [" ".join(words[:-1]), piped]))
+    if words:
+        return " ".join(words)
     if arguments.latest or arguments.resume:
         return "Continue."
     raise UsageError('Say what to do, as in: handrail run "fix the failing test". With `-` it reads stdin.')
 
 
-async def _turn(runtime: Runtime, message: events.UserMessage) -> events.TurnEnded:
-    async with aclosing(runtime):
-        await connect_or_offer(runtime)
-        turn = runtime.send(message)
-        on_signals(runtime.session.interrupt, "SIGINT", "SIGTERM", "SIGHUP")
+async def _turn(sessions: Sessions, arguments: argparse.Namespace, prompt: str, refusals: Refusals) -> events.TurnEnded:
+    async with sessions:
+        session = options.open_session(sessions, arguments, Host(approver=ask_approval if has_terminal() else None))
+        show = _Printer(sessions.wording, as_json=arguments.json, debug_tokens=session.settings.debug_tokens)
+
+        def show_or_cancel(event: events.Event) -> None:
+            try:
+                show(event)
+            except BrokenPipeError:
+                session.interrupt()
+
+        session.subscribe(show_or_cancel)
+        session.subscribe(refusals.on_event)
+        await connect_or_offer(session)
+        turn = session.send(events.UserMessage(text=prompt))
+        on_signals(session.interrupt, "SIGINT", "SIGTERM", "SIGHUP")
         return await turn
 
 
 class _Printer:
-    """On a terminal, replies stream. Elsewhere stdout gets the answers alone, and stderr all that led to them."""
+    """Prints a turn. On a terminal replies stream; elsewhere stdout gets only the answer, and stderr the rest."""
 
-    def __init__(self, *, as_json: bool, debug_tokens: bool) -> None:
+    def __init__(self, wording: Wording, *, as_json: bool, debug_tokens: bool) -> None:
+        self._wording = wording
         self._as_json = as_json
         self._debug_tokens = debug_tokens
         self._streams = sys.stdout.isatty() and not as_json
@@ -82,11 +87,11 @@ class _Printer:
         else:
             self._hold_answer(event)
         if self._debug_tokens and isinstance(event, events.RequestEnded):
-            say(describe_request(event))
-        if (line := progress_line(event)) and (
+            print_progress(describe_request(event))
+        if (line := progress_line(event, self._wording)) and (
             not self._as_json or isinstance(event, events.Notice | events.TurnEnded)
         ):
-            say(line)
+            print_progress(line)
 
     def _stream(self, event: events.Event) -> None:
         if isinstance(event, events.TextDelta):
@@ -97,11 +102,11 @@ class _Printer:
             self._line_open = False
 
     def _hold_answer(self, event: events.Event) -> None:
-        """A reply is the answer only once no guard has sent it back."""
+        """Prints the last reply at the turn's end, unless a guard has sent it back."""
         if isinstance(event, events.AssistantMessage):
             self._answer = "" if event.calls else event.text
             if event.calls and event.text.strip():
-                say(event.text.strip())
+                print_progress(event.text.strip())
         elif isinstance(event, events.GuardActed) and event.guard != "budget":
             self._answer = ""
         elif isinstance(event, events.TurnEnded) and self._answer:

@@ -4,9 +4,10 @@ import argparse
 import asyncio
 import logging
 
+from handrail.app.sessions import Sessions
 from handrail.frontends.cli import options
 from handrail.frontends.lsp.server import serve
-from handrail.settings.sources import checked
+from handrail.frontends.text.wording import EditorWording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +16,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    flags = options.settings_from_flags(arguments)
-    checked("the flags", flags)
+    sessions = Sessions(EditorWording(), options.settings_from_flags(arguments), defaults=True)
     logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
-    return asyncio.run(serve(flags))
+    return asyncio.run(serve(sessions))

@@ -4,22 +4,22 @@ import asyncio
 import os
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from handrail.assemble.runtime import Host, Runtime
+from handrail.app.host import Host
+from handrail.app.sessions import Sessions
 from handrail.core.messages import Usage
 from handrail.core.ports import Stage, Store
 from handrail.core.situation import Guard
 from handrail.errors import StopReason, UsageError
-from handrail.events import Approval, ApprovalRequest, AssistantMessage, Event, TurnEnded, UserMessage
+from handrail.events import Approval, ApprovalRequest, Event, TurnEnded, UserMessage
 from handrail.frontends.library.functions import FunctionTool, build_tool
-from handrail.frontends.library.hosting import as_async
-from handrail.models.failover import ErrorPolicy
-from handrail.settings import Config
+from handrail.frontends.library.hosting import HostsStore, as_async
+from handrail.frontends.text.wording import LibraryWording
+from handrail.settings.retries import ErrorPolicy
 from handrail.settings.sources import checked
-from handrail.storage.sessions import SessionStore
 
 _CANCEL_SECONDS = 2
 _SOURCE = "the arguments of Agent"
@@ -27,17 +27,19 @@ _SOURCE = "the arguments of Agent"
 
 @dataclass(frozen=True)
 class TurnResult:
-    """`text` is the last reply's. `reason`, `message` and `usage` are those of `turn_ended`."""
+    """One turn's `events`, and the fields of its `turn_ended`. `text` is that event's `answer`."""
 
     text: str
     reason: StopReason
     message: str
     usage: Usage
     events: list[Event]
+    changed: list[str] = field(default_factory=list)
+    refused: int = 0
 
 
 class Agent:
-    """Further keyword arguments are settings, which beat the environment and the settings files.
+    """One session. Further keyword arguments are settings, which hold for this agent and beat all other sources.
 
     Use one agent either synchronously (`run`, `close`) or in one event loop (`stream`, `aclose`).
     """
@@ -58,13 +60,10 @@ class Agent:
         stages: Sequence[Stage] = (),
         **settings: Any,
     ) -> None:
-        self._settings = settings | ({"model": model} if model else {})
-        config = Config(Path(workspace), self._settings, _SOURCE)
         checked(_SOURCE, {"error_policy": error_policy or {}})
-        self._own_store: SessionStore | None = None
-        if store is None:
-            store = self._own_store = SessionStore(config.home)
-            session = session and self._own_store.resolve(session)
+        self._wording = LibraryWording()
+        flags = settings | ({"model": model} if model else {})
+        self._sessions = Sessions(self._wording, flags, _SOURCE, store=None if store is None else HostsStore(store))
         host = Host(
             approver=as_async(approver) if approver else None,
             may_spend=as_async(may_spend) if may_spend else None,
@@ -73,7 +72,9 @@ class Agent:
             guards=guards,
             stages=stages,
         )
-        self._runtime = Runtime(config, store, session, host)
+        with self._wording.rewording():
+            folder, sessions = Path(workspace), self._sessions
+            self._session = sessions.resume(session, folder, host) if session else sessions.create(folder, host)
         self._runner = asyncio.Runner()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._turn: asyncio.Task[TurnEnded] | None = None
@@ -83,7 +84,7 @@ class Agent:
 
     @property
     def session_id(self) -> str:
-        return self._runtime.id
+        return self._session.id
 
     def run(self, prompt: str) -> TurnResult:
         """Runs one turn to its end. Raises UsageError for wrong settings; all else ends the turn with a reason."""
@@ -95,8 +96,7 @@ class Agent:
         events = self._runner.run(collect())
         ended = events[-1]
         assert isinstance(ended, TurnEnded)
-        text = next((event.text for event in reversed(events) if isinstance(event, AssistantMessage)), "")
-        return TurnResult(text, ended.reason, ended.message, ended.usage, events)
+        return TurnResult(ended.answer, ended.reason, ended.message, ended.usage, events, ended.changed, ended.refused)
 
     async def stream(self, prompt: str) -> AsyncGenerator[Event, None]:
         """Yields one turn's events, `turn_ended` last. Closing the stream early cancels the turn."""
@@ -104,50 +104,54 @@ class Agent:
             raise UsageError("This agent is closed. Go on with Agent(session=agent.session_id).")
         if self._turn:  # after a `break`, Python closes the last stream only a moment later
             await asyncio.wait([self._turn], timeout=_CANCEL_SECONDS)
-        if self._runtime.session.busy:
-            raise UsageError("A turn is running. Use `steer` or `follow_up`, or wait for its end.")
+        if self._session.busy:
+            raise UsageError("A turn is running. Use `steer` or `follow_up`, or wait for its end.", kind="busy")
         self._loop = asyncio.get_running_loop()
+        self._session.catch_up()
+        turn = self._turn = self._session.send(UserMessage(text=prompt), check_model=True)
         queue: asyncio.Queue[Event | None] = asyncio.Queue()
-        unsubscribe = self._runtime.log.subscribe(queue.put_nowait)
-        turn = None
+        unsubscribe = self._session.subscribe(queue.put_nowait)
+        turn.add_done_callback(lambda _: queue.put_nowait(None))
         try:
-            await self._runtime.connect()
-            turn = self._turn = self._runtime.send(UserMessage(text=prompt))
-            turn.add_done_callback(lambda _: queue.put_nowait(None))
             while event := await queue.get():
                 yield event
-            turn.result()
+            with self._wording.rewording():
+                turn.result()
         finally:
             unsubscribe()
-            if turn and not turn.done():
-                await self._runtime.session.cancel()
+            if not turn.done():
+                await self._session.cancel()
 
     def steer(self, text: str) -> None:
-        """The model hears this in its next request. Like `follow_up` and `cancel`, it works from any thread."""
-        message = self._runtime.session.checked(UserMessage(text=text, steering=True))
-        self._in_loop(lambda: self._runtime.session.enqueue(message))
+        """Gives the model this text in its next request. Like `follow_up` and `cancel`, it works from any thread."""
+        message = self._session.checked(UserMessage(text=text, steering=True))
+        self._in_loop(lambda: self._session.enqueue(message))
 
     def follow_up(self, text: str) -> None:
-        """The model gets this once it has answered."""
-        message = self._runtime.session.checked(UserMessage(text=text))
-        self._in_loop(lambda: self._runtime.session.enqueue(message))
+        """Gives the model this text once it has answered."""
+        message = self._session.checked(UserMessage(text=text))
+        self._in_loop(lambda: self._session.enqueue(message))
 
     def cancel(self) -> None:
-        self._in_loop(self._runtime.session.interrupt)
+        self._in_loop(self._session.interrupt)
 
     def configure(self, **settings: Any) -> None:
-        """Changes settings: a budget or a rule at once, the model from the next turn."""
-        self._runtime.config.override(self._settings | settings, _SOURCE)
-        self._settings |= settings
+        """Changes the session's settings for good: a budget or a rule at once, the model from the next turn."""
+        checked(_SOURCE, settings)
+        self._in_loop(lambda: self._session.configure(settings))
 
     def add_tool(self, tool: FunctionTool | Callable[..., Any]) -> None:
-        """The next request offers it, in place of any tool of the same name."""
-        built = build_tool(tool if isinstance(tool, FunctionTool) else FunctionTool(tool), self._runtime.config.root)
-        self._runtime.tools[built.spec.name] = built
+        """Offers the tool from the next request on, in place of any tool of the same name."""
+        declared = tool if isinstance(tool, FunctionTool) else FunctionTool(tool)
+        self._session.toolbox.add(build_tool(declared, self._session.root))
 
     def remove_tool(self, name: str) -> None:
-        if self._runtime.tools.pop(name, None) is None:
-            raise UsageError(f"There is no tool {name!r}. The tools are: {', '.join(self._runtime.tools)}.")
+        """Takes a tool away until `add_tool` gives it back."""
+        toolbox = self._session.toolbox
+        # An MCP server's tools, named SERVER__TOOL, are not known before it has started.
+        if name not in toolbox.current() and ("__" not in name or name in toolbox.removed):
+            raise UsageError(f"There is no tool {name!r}. The tools are: {', '.join(toolbox.current())}.")
+        toolbox.remove(name)
 
     def close(self) -> None:
         """Ends background commands and servers, and closes connections."""
@@ -159,9 +163,7 @@ class Agent:
     async def aclose(self) -> None:
         if not self._closed:
             self._closed = True
-            await self._runtime.aclose()
-            if self._own_store:
-                self._own_store.close()
+            await self._sessions.aclose()
 
     def __enter__(self) -> Self:
         return self

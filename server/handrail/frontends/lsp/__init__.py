@@ -1,0 +1,1 @@
+"""`handrail serve`: JSON-RPC for the editor."""

@@ -19,7 +19,9 @@ from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, JsonRPCRe
 
 from handrail import __version__
 from handrail.core.messages import Json, Wire
+from handrail.core.ports import Wording
 from handrail.errors import HandrailError
+from handrail.events import Cause
 
 MESSAGE_BYTES = 128_000_000
 _HEADER_BYTES = 8_192
@@ -66,7 +68,7 @@ class _Protocol(LanguageServerProtocol):
         return None
 
     def _settle(self, request_id: str | int, fields: Json) -> None:
-        """Any error becomes a null result, so that no answer, however malformed, leaves its request waiting."""
+        """Completes a request of ours. An error counts as a null result, so that no request is left waiting."""
         if request_id in self._result_types:
             result = None if fields.get("error") else fields.get("result")
             self.handle_message(JsonRPCResponseMessage(request_id, self.VERSION, result))
@@ -75,7 +77,7 @@ class _Protocol(LanguageServerProtocol):
 class Connection(LanguageServer):
     protocol: _Protocol
 
-    def __init__(self) -> None:
+    def __init__(self, wording: Wording) -> None:
         super().__init__(
             "handrail",
             __version__,
@@ -83,6 +85,7 @@ class Connection(LanguageServer):
             protocol_cls=_Protocol,
             converter_factory=converters.get_converter,
         )
+        self._wording = wording
         self.closed = asyncio.Event()
         logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs params, which may hold keys
         self.protocol.fm.add_builtin_feature(types.EXIT, lambda _: self.closed.set())
@@ -107,7 +110,8 @@ class Connection(LanguageServer):
             try:
                 result = await handler(parsed)
             except HandrailError as error:
-                raise exceptions.JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from None
+                cause, code = Cause.of(error), types.LSPErrorCodes.RequestFailed
+                raise exceptions.JsonRpcException(self._wording(cause), code, cause.model_dump()) from None
             return result.model_dump() if result else {}
 
         self.feature(method)(handle)
@@ -116,7 +120,7 @@ class Connection(LanguageServer):
         self.protocol.notify(method, params.model_dump())
 
     async def ask(self, method: str, params: object) -> object:
-        """The client's raw result, or None for an error. Cancelling this cancels the request in the client."""
+        """Returns the client's raw result, or None for an error. Cancelling it cancels the request in the client."""
         request_id = os.urandom(8).hex()
         params = params.model_dump() if isinstance(params, Wire) else params
         try:
@@ -142,7 +146,7 @@ class Connection(LanguageServer):
 
 
 class _Writer(StdoutWriter):
-    """A client that has gone ends the connection, not the turn that happened to write."""
+    """Closes the connection when a write fails, instead of failing the turn that wrote."""
 
     def __init__(self, sink: BinaryIO, closed: asyncio.Event) -> None:
         super().__init__(sink)

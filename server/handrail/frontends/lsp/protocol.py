@@ -4,11 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from handrail.context.breakdown import ContextBreakdown
 from handrail.core.messages import Image, Json, Wire
+from handrail.core.reports import ContextBreakdown, Probe, Provider, SessionSummary, SlashCommand
 from handrail.events import Approval, ApprovalRequest, Attachment, Budget, Event, Undone
-from handrail.models.probe import Probe
-from handrail.storage.sessions import SessionSummary
 
 Seq = Annotated[int, Field(gt=0, lt=2**53)]
 
@@ -28,23 +26,15 @@ class ConfigureParams(Wire):
     keys: dict[str, str] = Field(default_factory=dict)
 
 
-class Provider(Wire):
-    """`example` is a model to offer. A provider without one is a server that the user runs."""
-
-    name: str
-    label: str
-    key_variable: str
-    example: str
-
-
 class Providers(Wire):
     providers: list[Provider]
 
 
 class Grants(Wire):
-    """What was allowed with "always" in the session's folder."""
+    """What was allowed with "always" in the session's folder, and with "session" in this session."""
 
     rules: list[str]
+    session_rules: list[str]
 
 
 class RevokeParams(SessionRef):
@@ -80,23 +70,25 @@ class RenameParams(SessionRef):
     title: str
 
 
+class MoveParams(SessionRef):
+    """`folder` is the file URI of the session's folder, after that was renamed or moved."""
+
+    folder: str
+
+
 class Exported(Wire):
     markdown: str
 
 
 class SessionSettings(SessionRef):
-    """Replaces this session's own settings, which beat all others."""
+    """Replaces this session's own settings, which beat all others. With `merge`, those not named stay."""
 
     settings: Json
-
-
-class SlashCommand(Wire):
-    name: str
-    description: str
+    merge: bool = False
 
 
 class SessionInfo(Wire):
-    """The settings in force, whatever their source."""
+    """The settings in force, whatever their source, and the messages that wait."""
 
     workspace: str
     busy: bool
@@ -112,6 +104,8 @@ class SessionInfo(Wire):
     auto_approve_tools: list[str]
     budget: Budget
     commands: list[SlashCommand]
+    steering: list[str]
+    follow_ups: list[str]
 
 
 class UsageReport(Events):
@@ -191,6 +185,7 @@ TO_SERVER: dict[str, Signature] = {
     "handrail/session/close": (SessionRef, Empty),
     "handrail/session/list": (ListParams, SessionList),
     "handrail/session/rename": (RenameParams, Empty),
+    "handrail/session/move": (MoveParams, Empty),
     "handrail/session/export": (SessionRef, Exported),
     "handrail/session/delete": (SessionRef, Empty),
     "handrail/session/configure": (SessionSettings, Empty),

@@ -6,11 +6,16 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from handrail import events
-from handrail.assemble.runtime import Host, Runtime
-from handrail.core.ports import Approver, Store
+from handrail.app.host import Host
+from handrail.app.session import Session
+from handrail.app.sessions import Sessions
+from handrail.core.ports import Approver
 from handrail.errors import HandrailError, StopReason, UsageError
 from handrail.frontends.text.progress import describe_usage
-from handrail.settings import Config
+from handrail.frontends.text.undo import force_advice
+
+# Opens the session with which the chat begins.
+Opener = Callable[[Host], Session]
 
 _SLASH = re.compile(r"/([\w.:-]+)(?:\s+(.*))?", re.DOTALL)
 _CARRY_OUT = "Carry out the plan."
@@ -30,28 +35,27 @@ class _Command(NamedTuple):
 
 
 class Chat:
-    """`hear` gets the events of whichever session is open, and `say` the answers of commands."""
+    """`on_event` gets the events of whichever session is open, and `show` the answers of commands."""
 
     def __init__(
         self,
-        config: Config,
-        store: Store,
-        session_id: str | None,
+        sessions: Sessions,
+        open_first: Opener,
         approver: Approver | None,
-        hear: Callable[[events.Event], None],
-        say: Callable[[str], None],
+        on_event: Callable[[events.Event], None],
+        show: Callable[[str], None],
     ) -> None:
-        self._config = config
-        self._store = store
-        self._approver = approver
-        self._hear = hear
-        self._say = say
+        self._sessions = sessions
+        self._host = Host(approver=approver)
+        self._on_event = on_event
+        self._show = show
         self._work: asyncio.Task[None] | None = None
         self._in_order = asyncio.Lock()  # what is typed ahead waits for a running command
-        self._chosen_model: dict[str, str] = {}
+        self._chosen: dict[str, object] = {}  # the settings that commands have set, which /new takes along
         self.finished = False
         self.last_reason: StopReason = "completed"
-        self.runtime = self._open(session_id)
+        self.session = open_first(self._host)
+        self.session.subscribe(on_event)
         self._commands = {
             "model": _Command(self._model, "Show the model, or change it: /model NAME", takes_words=True),
             "plan": _Command(self._plan, "Toggle plan mode, or plan a task: /plan TASK", takes_words=True),
@@ -67,40 +71,36 @@ class Chat:
 
     @property
     def busy(self) -> bool:
-        return self.runtime.session.busy or self._work is not None
+        return self.session.busy or self._work is not None
 
     def commands(self) -> dict[str, str]:
-        """Each one's description, the prompt files' too."""
+        """Returns each command's description by its name, prompt files included."""
         built_in = {name: command.description for name, command in self._commands.items()}
-        return built_in | {name: text for name, text in self.runtime.ecosystem.commands() if name not in built_in}
+        of_files = ((command.name, command.description) for command in self.session.commands())
+        return built_in | {name: text for name, text in of_files if name not in built_in}
 
     async def submit(self, line: str) -> None:
-        """Returns when the command or the turn is over."""
+        """Carries out a typed line, and returns when the command or the turn is over."""
         try:
             await self._dispatch(line)
         except (HandrailError, OSError) as error:
             self.last_reason = "error"
-            self._hear(events.Notice(level="warning", message=str(error)))
+            message = self._sessions.wording(events.Cause.of(error)) if isinstance(error, HandrailError) else str(error)
+            self._on_event(events.Notice(level="warning", message=message))
 
     def interrupt(self) -> None:
-        self.runtime.session.interrupt()
+        self.session.interrupt()
         if self._work:
             self._work.cancel()
 
     def toggle_plan(self) -> None:
-        self._set_plan(not self._config.settings.plan)
+        self._set_plan(not self.session.settings.plan)
 
     async def aclose(self) -> None:
         self.finished = True
         self.interrupt()
         async with self._in_order:
-            await self.runtime.aclose()
-
-    def _open(self, session_id: str | None) -> Runtime:
-        runtime = Runtime(self._config, self._store, session_id, Host(approver=self._approver))
-        runtime.log.catch_up()
-        runtime.log.subscribe(self._hear)
-        return runtime
+            await self._sessions.aclose()
 
     async def _dispatch(self, line: str) -> None:
         if not (slash := _SLASH.fullmatch(line.rstrip())):
@@ -118,7 +118,7 @@ class Chat:
         async with self._in_order:
             if self.finished:
                 return
-            turn = self.runtime.send(events.UserMessage(text=text, steering=True))
+            turn = self.session.steer(events.UserMessage(text=text))
         self.last_reason = (await turn).reason
 
     async def _alone(self, work: Callable[[], Awaitable[object]]) -> None:
@@ -128,7 +128,7 @@ class Chat:
             try:
                 await work()
             except asyncio.CancelledError:
-                self._say("Stopped.")
+                self._show("Stopped.")
 
         async with self._in_order:
             if self.busy:
@@ -141,85 +141,79 @@ class Chat:
 
     async def _model(self, name: str) -> None:
         async def change() -> None:
-            self._config.override({"model": name}, "/model")
-            try:
-                await self.runtime.connect()
-            except BaseException:
-                self._config.override(self._chosen_model, "/model")
-                raise
-            self._chosen_model = {"model": name}
+            await self.session.switch_model(name)
+            self._chosen["model"] = name
 
         if name:
             await self._alone(change)
         else:
-            self._say(f"Model {self._config.settings.model or 'found locally'}. /model NAME changes it.")
+            self._show(f"Model {self.session.settings.model or 'found locally'}. /model NAME changes it.")
 
     async def _plan(self, task: str) -> None:
-        self._set_plan(bool(task) or not self._config.settings.plan)
+        self._set_plan(bool(task) or not self.session.settings.plan)
         if task:
             await self._send(task)
 
     async def _go(self, remarks: str) -> None:
-        if not self._config.settings.plan:
+        if not self.session.settings.plan:
             raise UsageError("Plan mode is off, so there is no plan to carry out. /plan turns it on.")
         self._set_plan(False)
         await self._send(f"{_CARRY_OUT} {remarks}".strip())
 
     def _set_plan(self, on: bool) -> None:
-        self._config.override({"plan": on}, "/plan")
-        self._say(
+        self.session.configure({"plan": on})
+        self._chosen["plan"] = on
+        self._show(
             "Plan mode is on: nothing is written or run. /go carries the plan out." if on else "Plan mode is off."
         )
 
     async def _compact(self, _: str) -> None:
-        await self._alone(lambda: self.runtime.compact())
+        await self._alone(lambda: self.session.compact())
 
     async def _undo(self, _: str) -> None:
-        await self._restore(lambda: self.runtime.writes.checkpoints.undo())
+        await self._restore(lambda: self.session.undo())
 
     async def _redo(self, _: str) -> None:
-        await self._restore(lambda: self.runtime.writes.checkpoints.redo())
+        await self._restore(lambda: self.session.redo())
 
     async def _restore(self, action: Callable[[], Awaitable[events.Undone]]) -> None:
         async with self._in_order:
-            with self.runtime.session.between_turns():
-                undone = await action()
+            undone = await action()
         lines = [f"{'Redone' if undone.redo else 'Restored'}: {', '.join(undone.restored) or 'nothing'}"]
         lines += [f"Kept {path}: {why}" for path, why in undone.kept.items()]
-        if undone.kept:
-            lines.append(f"To restore those too: handrail undo {self.runtime.id} --force{' --redo' * undone.redo}")
-        self._say("\n".join(lines))
+        self._show("\n".join(filter(None, [*lines, force_advice(undone, self.session.id)])))
 
     async def _usage(self, _: str) -> None:
-        settings, state, parts = self._config.settings, self.runtime.log.state, self.runtime.context.breakdown()
+        settings, usage = self.session.settings, self.session.usage()
+        parts = usage.context
         counted = parts.instructions + parts.tools + parts.history
-        last = max(state.anchors.values(), key=lambda request: request.seq, default=None)
-        used = state.estimate(last.model, counted)[0] if last else counted
         limits = [
             *([] if settings.budget_tokens is None else [f"{settings.budget_tokens:,} tokens"]),
             *([] if settings.budget_usd is None else [f"${settings.budget_usd:g}"]),
         ]
-        self._say(
-            f"Spent    {describe_usage(state.usage)}\n"
+        self._show(
+            f"Spent    {describe_usage(usage.spent)}\n"
             f"Budget   {', '.join(limits) or 'none'}\n"
-            f"Context  about {used:,}{f' of {last.context_window:,}' if last else ''} tokens: "
+            f"Context  about {usage.context_tokens:,}{f' of {usage.window:,}' if usage.window else ''} tokens: "
             f"{parts.instructions / counted:.0%} instructions, {parts.tools / counted:.0%} tools, "
             f"{parts.history / counted:.0%} history\n"
-            f"Session  {self.runtime.id}"
+            f"Session  {self.session.id}"
         )
 
     async def _new(self, _: str) -> None:
         async def reopen() -> None:
-            previous, self.runtime = self.runtime, self._open(None)
-            self._say(f"A new session. `handrail --resume {previous.id}` goes back to the last.")
-            await asyncio.shield(previous.aclose())
+            previous, self.session = self.session, self._sessions.create(self.session.root, self._host)
+            self.session.configure(self._chosen)
+            self.session.subscribe(self._on_event)
+            self._show(f"A new session. `handrail --resume {previous.id}` goes back to the last.")
+            await asyncio.shield(self._sessions.close(previous.id))
 
         await self._alone(reopen)
 
     async def _help(self, _: str) -> None:
         commands = self.commands()
         width = max(map(len, commands))
-        self._say("\n".join([*(f"/{name:{width}}  {text}" for name, text in commands.items()), "", _KEYS]))
+        self._show("\n".join([*(f"/{name:{width}}  {text}" for name, text in commands.items()), "", _KEYS]))
 
     async def _exit(self, _: str) -> None:
         self.finished = True

@@ -20,21 +20,21 @@ from prompt_toolkit.layout import (
 )
 from prompt_toolkit.widgets import SearchToolbar
 
+from handrail.app.sessions import Sessions
 from handrail.errors import StoreError
 from handrail.events import UserMessage
 from handrail.frontends.text.progress import visible
-from handrail.storage.sessions import SessionStore
 
 _RECALLED_SESSIONS = 30
 _MENU_ROWS = 8
 
 
-def history_of(store: SessionStore, root: Path) -> InMemoryHistory:
-    """From this folder's stored sessions, so no second file holds what was typed."""
+def history_of(sessions: Sessions, root: Path) -> InMemoryHistory:
+    """Returns the messages of this folder's stored sessions, so that no second file has to hold what was typed."""
     texts = []
-    for summary in reversed(store.summaries(root)[:_RECALLED_SESSIONS]):
+    for summary in reversed(sessions.summaries(root)[:_RECALLED_SESSIONS]):
         with suppress(StoreError):  # a damaged session must not keep the chat from opening
-            stored = store.events_of_type(summary.session_id, "user_message")
+            stored = sessions.events_of_type(summary.session_id, ["user_message"])
             texts += [event.text for event in stored if isinstance(event, UserMessage)]
     return InMemoryHistory(texts)
 

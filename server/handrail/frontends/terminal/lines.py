@@ -5,34 +5,35 @@ import sys
 from contextlib import aclosing, suppress
 
 from handrail import events
+from handrail.app.sessions import Sessions
 from handrail.core import limits
 from handrail.errors import UsageError
 from handrail.frontends.stdin import on_signals, stdin_stream
-from handrail.frontends.terminal.chat import Chat
+from handrail.frontends.terminal.chat import Chat, Opener
 from handrail.frontends.text.model_choice import connect_or_offer
-from handrail.frontends.text.progress import describe_request, exit_status, progress_line, say, visible
+from handrail.frontends.text.progress import describe_request, exit_status, print_progress, progress_line, visible
 from handrail.frontends.text.prompts import has_terminal
-from handrail.frontends.text.question import in_plain_lines, question, understood
-from handrail.settings import Config
-from handrail.storage.sessions import SessionStore
+from handrail.frontends.text.question import in_plain_lines, parse_answer, question
+from handrail.frontends.text.refusals import Refusals
 
 
-async def converse(config: Config, store: SessionStore, session_id: str | None) -> int:
-    """Returns the exit status of the last turn."""
-    return await _Lines(config, store, session_id).run()
+async def converse(sessions: Sessions, open_first: Opener) -> int:
+    """Chats until the end of input. Returns the exit status of the last turn."""
+    return await _Lines(sessions, open_first).run()
 
 
 class _Lines:
-    def __init__(self, config: Config, store: SessionStore, session_id: str | None) -> None:
-        self._config = config
+    def __init__(self, sessions: Sessions, open_first: Opener) -> None:
+        self._wording = sessions.wording
         self._typed = has_terminal()
         self._asking = asyncio.Lock()
-        self._chat = Chat(config, store, session_id, self._approve if self._typed else None, self._hear, _answer)
+        self._refusals = Refusals()
+        self._chat = Chat(sessions, open_first, self._approve if self._typed else None, self._on_event, _answer)
 
     async def run(self) -> int:
         chat = self._chat
         async with aclosing(chat):
-            await connect_or_offer(chat.runtime)
+            await connect_or_offer(chat.session)
             self._input = stdin_stream(4 * limits.PROMPT_CHARS)
             self._reading = asyncio.create_task(self._read_messages())
             on_signals(self._ctrl_c, "SIGINT")
@@ -47,7 +48,7 @@ class _Lines:
                 await self._chat.submit(message)
 
     async def _read(self, prompt: str) -> str | None:
-        """A backslash at a line's end joins the next. None at the end of input."""
+        """Returns the next message, or None at the end of input. A backslash at a line's end joins the next."""
         if self._typed:
             print(prompt, end="", file=sys.stderr, flush=True)
         lines = []
@@ -76,19 +77,22 @@ class _Lines:
 
     async def _approve(self, request: events.ApprovalRequest) -> events.Approval:
         async with self._asking:
-            say(in_plain_lines(request))
+            print_progress(in_plain_lines(request))
             while (answer := await self._read(f"{question(request)}: ")) is not None:
-                if approval := understood(request, answer):
+                if approval := parse_answer(request, answer):
                     return approval
         return events.Approval(decision="reject")
 
-    def _hear(self, event: events.Event) -> None:
+    def _on_event(self, event: events.Event) -> None:
+        self._refusals.on_event(event)
         if isinstance(event, events.AssistantMessage) and event.text.strip():
             _answer(event.text)
-        elif isinstance(event, events.RequestEnded) and self._config.settings.debug_tokens:
-            say(describe_request(event))
-        elif line := progress_line(event):
-            say(line)
+        elif isinstance(event, events.RequestEnded) and self._chat.session.settings.debug_tokens:
+            print_progress(describe_request(event))
+        elif line := progress_line(event, self._wording):
+            print_progress(line)
+        if isinstance(event, events.TurnEnded) and (line := self._refusals.line(event)):
+            print_progress(line)
 
 
 def _answer(text: str) -> None:

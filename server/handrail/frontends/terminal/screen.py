@@ -14,16 +14,15 @@ from prompt_toolkit.renderer import CPR_Support
 from prompt_toolkit.styles import Style
 
 from handrail import __version__, events
+from handrail.app.sessions import Sessions
 from handrail.frontends.stdin import on_signals
 from handrail.frontends.terminal import paint
-from handrail.frontends.terminal.chat import Chat
+from handrail.frontends.terminal.chat import Chat, Opener
 from handrail.frontends.terminal.editing import SlashCompleter, history_of, layout
 from handrail.frontends.terminal.view import View
 from handrail.frontends.text.model_choice import connect_or_offer
 from handrail.frontends.text.progress import visible
-from handrail.frontends.text.question import question, understood
-from handrail.settings import Config
-from handrail.storage.sessions import SessionStore
+from handrail.frontends.text.question import parse_answer, question
 
 _FRAME_SECONDS = 0.04
 _SPINNER_SECONDS = 0.1
@@ -40,27 +39,27 @@ _STYLE = {
 }
 
 
-async def converse(config: Config, store: SessionStore, session_id: str | None) -> int:
-    await _Screen(config, store, session_id).run()
+async def converse(sessions: Sessions, open_first: Opener) -> int:
+    await _Screen(sessions, open_first).run()
     return 0
 
 
 class _Screen:
-    def __init__(self, config: Config, store: SessionStore, session_id: str | None) -> None:
-        self._config = config
-        self._view = View(config)
-        self._chat = Chat(config, store, session_id, self._approve, self._hear, self._say)
+    def __init__(self, sessions: Sessions, open_first: Opener) -> None:
+        self._chat = Chat(sessions, open_first, self._approve, self._on_event, self._show)
+        self._view = View(lambda: self._chat.session.settings, sessions.wording)
+        session = self._chat.session
         self._asking = asyncio.Lock()
         self._asked: tuple[events.ApprovalRequest, asyncio.Future[events.Approval]] | None = None
         self._submissions: set[asyncio.Task[None]] = set()
         self._leaves_until = 0.0
         self._buffer = Buffer(
-            history=history_of(store, config.root),
+            history=history_of(sessions, session.root),
             completer=SlashCompleter(self._chat.commands),
             complete_while_typing=True,
         )
         self._app: Application[None] = Application(
-            layout(self._buffer, self._above, lambda: "plan> " if config.settings.plan else "> ", self._below),
+            layout(self._buffer, self._above, self._prompt, self._below),
             style=Style.from_dict(_STYLE if paint.has_colour() else {}),
             color_depth=None if paint.has_colour() else ColorDepth.MONOCHROME,
             key_bindings=self._keys(),
@@ -69,19 +68,21 @@ class _Screen:
             before_render=lambda _: self._print_finished(),
         )
         self._app.renderer.cpr_support = CPR_Support.NOT_SUPPORTED  # the box need not know the rows below it
-        self._view.say(f"Handrail {__version__} in {config.root}", "bold")
-        for event in store.last_events(session_id, _RECAP_EVENTS) if session_id else ():
-            self._view.hear(event)
+        self._view.print(f"Handrail {__version__} in {session.root}", "bold")
+        for event in sessions.last_events(session.id, _RECAP_EVENTS):
+            self._view.on_event(event)
+        session.usage()  # reads the log, for the total in the status line
 
     async def run(self) -> None:
         try:
             async with aclosing(self._chat):
-                await connect_or_offer(self._chat.runtime)
+                await connect_or_offer(self._chat.session)
+                self._chat.session.show_waiting()
                 on_signals(self._leave, "SIGTERM", "SIGHUP")
                 with suppress(EOFError):  # the terminal has closed
                     await self._app.run_async(self._start_spinner)
-            if self._chat.runtime.log.state.turn:
-                self._view.say(f"To come back: handrail --resume {self._chat.runtime.id}", "dim")
+            if self._chat.session.has_turns:
+                self._view.print(f"To come back: handrail --resume {self._chat.session.id}", "dim")
         finally:
             with suppress(OSError):
                 print(self._view.take_finished(), end="", flush=True)
@@ -105,7 +106,7 @@ class _Screen:
             self._buffer.insert_text("\n")
         elif self._asked and not text.startswith("/"):
             request, answer = self._asked
-            if not answer.done() and (approval := understood(request, text)):
+            if not answer.done() and (approval := parse_answer(request, text)):
                 self._view.echo(text)
                 answer.set_result(approval)
                 self._buffer.reset()
@@ -117,14 +118,14 @@ class _Screen:
 
     async def _submit(self, text: str) -> None:
         if text.startswith("/"):
-            self._view.echo(self._config.redact(text))
+            self._view.echo(self._chat.session.redact(text))
         await self._chat.submit(text)
         if self._chat.finished:
             self._leave()
-        elif not self._chat.busy and (unheard := self._view.queued):  # a stop left them waiting
-            self._buffer.insert_text("\n".join(unheard))
-            for message in unheard:
-                self._chat.runtime.session.withdraw(message)
+        elif not self._chat.busy and (waiting := self._view.queued):  # a stop left them waiting
+            self._buffer.insert_text("\n".join(waiting))
+            for message in waiting:
+                self._chat.session.withdraw(message)
         self._app.invalidate()
 
     def _ctrl_c(self) -> None:
@@ -136,7 +137,7 @@ class _Screen:
             self._leave()
         else:
             self._leaves_until = time.monotonic() + _SECOND_PRESS_SECONDS
-            self._view.say("Nothing is running. Press Ctrl-C again, or Ctrl-D, to leave.", "dim")
+            self._view.print("Nothing is running. Press Ctrl-C again, or Ctrl-D, to leave.", "dim")
 
     def _leave(self) -> None:
         if self._app.is_running and not self._app.is_done:
@@ -152,12 +153,12 @@ class _Screen:
             finally:
                 self._asked = None
 
-    def _hear(self, event: events.Event) -> None:
-        self._view.hear(event)
+    def _on_event(self, event: events.Event) -> None:
+        self._view.on_event(event)
         self._app.invalidate()
 
-    def _say(self, text: str) -> None:
-        self._view.say(text)
+    def _show(self, text: str) -> None:
+        self._view.print(text)
         self._app.invalidate()
 
     def _start_spinner(self) -> None:
@@ -170,10 +171,13 @@ class _Screen:
         self._app.create_background_task(spin())
 
     def _print_finished(self) -> None:
-        """Just before a frame, so that the box is gone and back without a flicker."""
+        """Moves finished output to the scrollback. It runs just before a frame, so the box does not flicker."""
         if finished := self._view.take_finished():
             self._app.renderer.erase()
             self._app.output.write_raw(finished)
+
+    def _prompt(self) -> str:
+        return "plan> " if self._chat.session.settings.plan else "> "
 
     def _above(self) -> AnyFormattedText:
         if self._asked:
@@ -182,5 +186,5 @@ class _Screen:
         return ANSI(self._view.live(rows, busy=self._chat.busy))
 
     def _below(self) -> AnyFormattedText:
-        status = self._view.status(self._chat.runtime.log.state.usage, busy=self._chat.busy)
+        status = self._view.status(self._chat.session.spent, busy=self._chat.busy)
         return [("class:status", visible(status))]

@@ -1,14 +1,16 @@
 """Events as what the screen shows: finished lines for the scrollback, and a live part above the prompt."""
 
 import time
+from collections.abc import Callable
 
 from handrail import events
 from handrail.core.messages import Usage
+from handrail.core.ports import Wording
 from handrail.frontends.terminal import paint
 from handrail.frontends.terminal.blocks import Blocks
 from handrail.frontends.text.progress import describe_request, progress_line
 from handrail.frontends.text.question import explanation
-from handrail.settings import Config
+from handrail.settings.schema import Settings
 
 _DIFF_LINES = 24
 _OUTPUT_LINES = 4
@@ -18,8 +20,9 @@ _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
 class View:
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self, settings: Callable[[], Settings], wording: Wording) -> None:
+        self._settings = settings
+        self._wording = wording
         self._finished: list[str] = []
         self._in_paragraph = False
         self._reply: Blocks | None = None
@@ -35,20 +38,20 @@ class View:
         lines, self._finished = self._finished, []
         return "".join(f"{line}\n" for line in lines)
 
-    def say(self, text: str, style: str = "") -> None:
+    def print(self, text: str, style: str = "") -> None:
         self._add(paint.text(text, style))
 
     def echo(self, typed: str) -> None:
         self._add(paint.verbatim("> " + typed.replace("\n", "\n  "), "bold"), paragraph=True)
 
     def ask(self, request: events.ApprovalRequest) -> None:
-        """Nothing is cut: the user approves exactly this."""
+        """Shows a call that needs approval. Nothing is cut, as the user approves exactly this."""
         self._reviewed.add(request.call_id)
         title = paint.verbatim(f"{request.tool}: {request.command or request.summary}", "bold yellow")
         diff = [paint.diff(request.diff)] if request.diff else []
         self._add("\n".join([title, *diff, paint.text(explanation(request), "dim")]), paragraph=True)
 
-    def hear(self, event: events.Event) -> None:
+    def on_event(self, event: events.Event) -> None:
         match event:
             case events.QueueChanged():
                 self.queued = [*event.steering, *event.follow_ups]
@@ -70,8 +73,8 @@ class View:
                 self._total = None
                 if event.purpose == "reply":
                     self._context_tokens = event.usage.tokens
-                if self._config.settings.debug_tokens:
-                    self.say(describe_request(event), "dim")
+                if self._settings().debug_tokens:
+                    self.print(describe_request(event), "dim")
             case events.AssistantMessage():
                 self._add_markdown([self._reply.rest if self._reply else event.text])
                 self._reply, self._output = None, ""
@@ -80,12 +83,12 @@ class View:
             case events.ToolResult():
                 self._add_result(event)
             case events.InstructionsLoaded():
-                self.say(f"Loaded {event.path}", "dim")
+                self.print(f"Loaded {event.path}", "dim")
             case _:
-                self._hear_other(event)
+                self._on_other(event)
 
     def live(self, rows: int, *, busy: bool) -> str:
-        """At most `rows` lines."""
+        """Returns the part that still changes, in at most `rows` lines."""
         lines = []
         if self._reply and (tail := self._reply.tail(rows)[-_LIVE_CHARS:]).strip():
             lines += [*([] if self._in_paragraph else [""]), *paint.markdown(tail).split("\n"), ""]
@@ -99,7 +102,7 @@ class View:
         return "\n".join(lines[-rows:])
 
     def status(self, spent: Usage, *, busy: bool) -> str:
-        settings, request, total = self._config.settings, self._request, self._total or spent
+        settings, request, total = self._settings(), self._request, self._total or spent
         tokens = f"{'~' if total.estimated else ''}{total.tokens:,}"
         parts = [f"{tokens}{f' of {settings.budget_tokens:,}' if settings.budget_tokens else ''} tokens"]
         if total.cost_usd is not None:
@@ -113,14 +116,14 @@ class View:
         model = request.model if request and (busy or not settings.model) else settings.model
         return " · ".join([*parts, *([model] if model else []), "Ctrl-C stops" if busy else "/help"])
 
-    def _hear_other(self, event: events.Event) -> None:
+    def _on_other(self, event: events.Event) -> None:
         if isinstance(event, events.Compacted):
             self._context_tokens = event.tokens_after
         elif isinstance(event, events.TurnEnded):
             self._reply, self._output, self._total, self._activity = None, "", None, "Working"
-        if line := progress_line(event):
+        if line := progress_line(event, self._wording):
             quiet = isinstance(event, events.FilesChanged | events.Compacted | events.MemoryWritten)
-            self.say(line, "dim" if quiet or getattr(event, "level", None) == "info" else "yellow")
+            self.print(line, "dim" if quiet or getattr(event, "level", None) == "info" else "yellow")
 
     def _add_result(self, result: events.ToolResult) -> None:
         self._output, self._activity = "", "Working"
@@ -140,7 +143,7 @@ class View:
                 self._add(paint.markdown(block), paragraph=True)
 
     def _add(self, painted: str, *, paragraph: bool = False) -> None:
-        """A paragraph has an empty line on each side."""
+        """Adds finished output. A `paragraph` gets an empty line on each side."""
         if paragraph and not self._in_paragraph:
             self._finished.append("")
         self._finished += [painted, ""] if paragraph else [painted]

@@ -3,22 +3,22 @@
 import re
 import sys
 
-from handrail.assemble.runtime import Runtime
+from handrail.app.session import Session
+from handrail.errors import UsageError
 from handrail.frontends.text.prompts import ask, has_terminal
-from handrail.models.providers.connect import NoModelError
-from handrail.settings import Config
-from handrail.settings.sources import read_settings_file
+from handrail.system.files import read_settings_file, write_atomically
+from handrail.system.home import Home
 
 
-async def connect_or_offer(runtime: Runtime) -> None:
+async def connect_or_offer(session: Session) -> None:
     try:
-        await runtime.connect()
-    except NoModelError as error:
-        if not (error.offers and has_terminal() and (chosen := await _choose(error.offers))):
+        await session.connect()
+    except UsageError as error:
+        offers = error.data.get("offers")
+        if not (offers and has_terminal() and (chosen := await _choose(offers))):
             raise
-        runtime.config.override({"model": chosen}, "your answer")
-        _remember(chosen, runtime.config)
-        await runtime.connect()
+        _remember(chosen)
+        await session.switch_model(chosen)
 
 
 async def _choose(offers: list[str]) -> str | None:
@@ -32,16 +32,12 @@ async def _choose(offers: list[str]) -> str | None:
     return answers.get((await ask(question) or "").lower())
 
 
-def _remember(model: str, config: Config) -> None:
-    """The line goes first in the file, where it cannot fall into a table."""
-    path = (config.home / "config.toml").resolve()
+def _remember(model: str) -> None:
+    """Saves the model in the user's settings, on the first line, where it cannot fall into a table."""
+    path = Home().settings_file.resolve()
     text = re.sub(r"""(?im)^[ \t]*model *= *(["']) *\1.*\n?""", "", read_settings_file(path))  # one left blank
     try:
-        config.home.mkdir(0o700, parents=True, exist_ok=True)
-        draft = path.with_suffix(".new")
-        draft.touch(0o600)
-        draft.write_text(f'model = "{model}"\n{text}', encoding="utf-8")
-        draft.replace(path)
+        write_atomically(path, f'model = "{model}"\n{text}'.encode(), private=True)
     except OSError as error:
         print(f"Cannot save the choice in {path}: {error.strerror}. Next time, pass --model {model}.", file=sys.stderr)
     else:

@@ -20,8 +20,8 @@ def question(request: ApprovalRequest) -> str:
     return f"Allow? [y]es, {'[s]ession, [a]lways, ' if request.rules else ''}[n]o, or type what to do instead"
 
 
-def understood(request: ApprovalRequest, answer: str) -> Approval | None:
-    """None if the question must be asked again."""
+def parse_answer(request: ApprovalRequest, answer: str) -> Approval | None:
+    """Returns what a typed answer means, or None if the question must be asked again."""
     word = answer.strip().lower()
     if not word or (word in _LASTING and not request.rules):
         return None

@@ -15,9 +15,9 @@ from handrail.core import limits
 from handrail.core.messages import Json
 from handrail.errors import ModelError, UsageError
 from handrail.models.http.failures import ServerError
+from handrail.models.providers.context import ModelContext
 from handrail.models.providers.endpoint import Endpoint
-from handrail.settings import Config
-from handrail.system.network import proxy_for
+from handrail.system.network import proxy_for, tls_context
 
 _CONNECT_SECONDS = 15
 _IDLE_SECONDS = 120
@@ -26,16 +26,16 @@ _UNREACHABLE = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, http
 
 
 class Transport:
-    """Redirects are not followed, so that a key stays with its endpoint."""
+    """Sends requests to one endpoint. Redirects are not followed, so that a key stays with its endpoint."""
 
-    def __init__(self, endpoint: Endpoint, config: Config) -> None:
+    def __init__(self, endpoint: Endpoint, context: ModelContext) -> None:
         self._endpoint = endpoint
-        self._config = config
+        self._context = context
         self._urls: dict[str, httpx.URL] = {}
 
     async def stream(self, path: str, body: bytes) -> AsyncGenerator[bytes, None]:
-        """The answer to a POST as it arrives. Closing the generator early closes the connection."""
-        silence = self._config.settings.stream_timeout
+        """Yields the answer to a POST as it arrives. Closing the generator early closes the connection."""
+        silence = self._context.settings().stream_timeout
         timeout = httpx.Timeout(silence, connect=min(silence, _CONNECT_SECONDS))
         try:
             async with aclosing(await self._post(path, body, timeout)) as response:
@@ -58,7 +58,7 @@ class Transport:
             raise ModelError("connection", f"The connection broke: {str(error) or type(error).__name__}.") from None
 
     async def ask(self, path: str, body: Json | None = None, *, seconds: float = 2) -> Any:
-        """The JSON at a path that the server need not have, or None."""
+        """Returns the JSON at a path that the server need not have, or None."""
         with suppress(httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, RecursionError):
             method, url = "POST" if body else "GET", self._endpoint.at(path)
             client = self._client
@@ -72,7 +72,7 @@ class Transport:
             await client.aclose()
 
     async def _post(self, path: str, body: bytes, timeout: httpx.Timeout) -> httpx.Response:
-        """A server may close a kept connection just as it is used again; llama.cpp does after each stream."""
+        """Posts, and once more if a kept connection had just been closed, as llama.cpp does after each stream."""
         reused = True
 
         async def trace(step: str, _: object) -> None:
@@ -108,26 +108,17 @@ class Transport:
             return httpx.AsyncClient(
                 headers=headers,
                 verify=self._authorities() if endpoint.url.startswith("https") else False,  # loading them is slow
-                proxy=proxy_for(endpoint.url, self._config.env),
+                proxy=proxy_for(endpoint.url, self._context.secrets.variables),
                 trust_env=False,
                 limits=httpx.Limits(keepalive_expiry=_IDLE_SECONDS),
             )
         except (ImportError, ValueError, httpx.InvalidURL) as error:
-            why = self._config.redact(str(error))
+            why = self._context.secrets.redact(str(error))
             raise UsageError(f"Cannot use the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY: {why}") from None
 
     def _authorities(self) -> ssl.SSLContext:
-        ca_file = self._config.settings.ca_file or self._config.env.get("SSL_CERT_FILE")
-        try:
-            context = httpx.create_ssl_context()
-            context.load_default_certs()
-            if ca_file:
-                context.load_verify_locations(self._config.root / Path(ca_file).expanduser())
-        except OSError as error:
-            raise UsageError(
-                f"Cannot load certificates from {ca_file or 'SSL_CERT_FILE'}: {error.strerror}. Name a PEM file."
-            ) from None
-        return context
+        ca_file = self._context.settings().ca_file or self._context.secrets.variables.get("SSL_CERT_FILE")
+        return tls_context(self._context.root / Path(ca_file).expanduser() if ca_file else None)
 
 
 async def _read(response: httpx.Response, limit: int) -> bytes:

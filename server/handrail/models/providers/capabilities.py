@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary, WeakSet
 from handrail.core.messages import Json, Message, ModelInfo, Reply
 from handrail.models.providers.endpoint import Endpoint
 
-Feature = Literal[
+Capability = Literal[
     "temperature",
     "top_p",
     "stop",
@@ -38,7 +38,7 @@ class ServerCapabilities:
     llamacpp: bool = False
     drops_messages: bool = False
     output_in_window: bool = False
-    refused: frozenset[Feature] = frozenset()
+    refused: frozenset[Capability] = frozenset()
     stale: WeakSet[Reply] = field(default_factory=WeakSet)
     # A change to any of the above makes a new target, and so starts this afresh.
     encoded: WeakKeyDictionary[Message, bytes] = field(default_factory=WeakKeyDictionary, init=False)
@@ -47,7 +47,7 @@ class ServerCapabilities:
     def origin(self) -> str:
         return f"{self.endpoint.api}:{self.endpoint.provider}:{self.endpoint.model}"
 
-    def takes(self, feature: Feature) -> bool:
+    def takes(self, feature: Capability) -> bool:
         return feature not in self.refused
 
     def is_a(self, family: str) -> bool:

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from handrail.core.messages import ModelInfo, Usage
 from handrail.errors import UsageError
 from handrail.models.providers.endpoint import Endpoint, split_name
-from handrail.settings import Settings
-from handrail.settings.model import Price
+from handrail.settings.model import ModelSettings, Price
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
@@ -20,7 +19,7 @@ _FIXED_TEMPERATURE = OPENAI_REASONS + r"|claude-[a-z]+-([5-9]|4[-.][7-9])"
 _SMALL_BILLIONS = 32
 
 
-def primary_price(settings: Settings) -> Price | None:
+def primary_price(settings: ModelSettings) -> Price | None:
     given, cached, output = settings.price_input, settings.price_cached, settings.price_output
     if given is None and cached is None and output is None:
         return None

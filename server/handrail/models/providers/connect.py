@@ -1,84 +1,76 @@
 """From the settings to models."""
 
-from collections.abc import Callable
-
 from handrail.errors import UsageError
 from handrail.models.providers import local
 from handrail.models.providers.catalogue import primary_price
+from handrail.models.providers.context import ModelContext
 from handrail.models.providers.endpoint import Endpoint, as_primary, at_base_url, at_provider, split_name
 from handrail.models.providers.presets import PRESETS
 from handrail.models.providers.served import ServedModel
-from handrail.settings import Config
 from handrail.settings.model import Price
-
-_HOW = (
-    "Name one with --model, or with `model` in $HANDRAIL_HOME/config.toml:\n"
-    f"  --model PROVIDER/NAME            {', '.join(PRESETS)}\n"
-    "  --model NAME --base-url URL      any other server\n"
-    "  --model path/to/file.gguf        starts llama-server"
-)
 
 
 class NoModelError(UsageError):
     """No model is named, and none runs here. `offers` has one for each provider whose key is set."""
 
     def __init__(self, offers: list[str]) -> None:
-        ready = "".join(f"\nYour key allows, at the provider's prices: --model {offer}" for offer in offers)
-        super().__init__(f"No model is set. {_HOW}{ready}")
+        super().__init__("No model is set.", kind="no_model", providers=list(PRESETS), offers=offers)
         self.offers = offers
 
 
-async def primary_model(config: Config, notify: Callable[[str], None]) -> ServedModel:
-    settings = config.settings
+async def primary_model(context: ModelContext) -> ServedModel:
+    settings = context.settings()
     name, price = (settings.model or "").strip(), primary_price(settings)
     if _is_file(name) and not settings.base_url:
-        return _from_file(name, config, notify, price)
-    return ServedModel(await _primary_endpoint(name, config, notify), config, notify, price)
+        return _from_file(name, context, price)
+    return ServedModel(await _primary_endpoint(name, context), context, price)
 
 
-def other_model(name: str, primary: ServedModel, config: Config, notify: Callable[[str], None]) -> ServedModel:
-    """A fallback or memory model. Nothing is sent."""
+def other_model(name: str, primary: ServedModel, context: ModelContext) -> ServedModel:
+    """Returns a fallback or memory model, without sending anything."""
     name, shared = name.strip(), primary.target.endpoint
     preset, model = split_name(name)
-    if _is_file(name) and (not config.settings.base_url or (config.root / name).is_file()):
-        return _from_file(name, config, notify, None)
+    if _is_file(name) and (not context.settings().base_url or (context.root / name).is_file()):
+        return _from_file(name, context, None)
     shareable = type(primary) is ServedModel  # a file's server has only that file
     if preset and not (shareable and preset.name == shared.provider):
-        return ServedModel(at_provider(preset, model, config.env), config, notify)
+        return ServedModel(at_provider(preset, model, context.secrets.variables), context)
     if not shareable:
         raise UsageError(f"Cannot tell who serves {name!r}, as the first model is a file. Write it as provider/name.")
     if not preset:
         _refuse_mistyped_provider(name)
-    return ServedModel(shared.serving(model), config, notify)
+    return ServedModel(shared.serving(model), context)
 
 
-async def _primary_endpoint(name: str, config: Config, notify: Callable[[str], None]) -> Endpoint:
-    settings = config.settings
+async def _primary_endpoint(name: str, context: ModelContext) -> Endpoint:
+    settings = context.settings()
     if settings.base_url:
-        endpoint = as_primary(at_base_url(settings.base_url, name, config), config)
+        endpoint = as_primary(at_base_url(settings.base_url, name, context), context)
         if name:
             return endpoint
-        names = await local.models_at(endpoint, config)
+        names = await local.models_at(endpoint, context)
         if len(names) != 1:
-            listed = f" It has: {', '.join(names[:20])}." if names else ""
-            raise UsageError(f"No model is set for {endpoint.address}. Name one with --model NAME.{listed}")
-        notify(f"No model is set: using {names[0]}, the only one at {endpoint.address}.")
+            listed = f"It has: {', '.join(names[:20])}." if names else ""
+            raise UsageError(f"No model is set for {endpoint.address}. {listed}".rstrip(), kind="model_not_named")
+        context.notify(f"No model is set: using {names[0]}, the only one at {endpoint.address}.")
         return endpoint.serving(names[0])
     preset, model = split_name(name) if name else (None, "")
     if preset:
-        return as_primary(at_provider(preset, model, config.env), config)
+        return as_primary(at_provider(preset, model, context.secrets.variables), context)
     _refuse_mistyped_provider(name)
-    if settings.detect_local and (found := await local.detect(config, name)):
-        notify(f"Using {found.name}, found in {PRESETS[found.provider].label} at {found.address}.")
+    if settings.detect_local and (found := await local.detect(context, name)):
+        context.notify(f"Using {found.name}, found in {PRESETS[found.provider].label} at {found.address}.")
         return found
     if name:
-        raise UsageError(f"Cannot tell who serves {name!r}. {_HOW}")
-    with_key = [preset for preset in PRESETS.values() if not preset.local and config.env.get(preset.key_variable)]
+        raise UsageError(f"Cannot tell who serves {name!r}.", kind="no_model", providers=list(PRESETS), offers=[])
+    with_key = [
+        preset for preset in PRESETS.values() if not preset.local and context.secrets.variables.get(preset.key_variable)
+    ]
     raise NoModelError([f"{preset.name}/{preset.example}" for preset in with_key])
 
 
 def _refuse_mistyped_provider(name: str) -> None:
-    """`deepseek-ai/…` and `mistralai/…` are no typos, but how many servers name a model."""
+    """Raises if the prefix is nearly a provider's name. `deepseek-ai/…` and the like are real names."""
     from difflib import get_close_matches
 
     prefix = name.partition("/")[0].lower() if "/" in name else ""
@@ -91,7 +83,7 @@ def _is_file(name: str) -> bool:
     return name.lower().endswith(".gguf") and split_name(name)[0] is None
 
 
-def _from_file(name: str, config: Config, notify: Callable[[str], None], price: Price | None) -> ServedModel:
+def _from_file(name: str, context: ModelContext, price: Price | None) -> ServedModel:
     from handrail.models.providers.gguf import GgufModel
 
-    return GgufModel(name, config, notify, price)
+    return GgufModel(name, context, price)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from handrail.core.messages import Json
 from handrail.models.http.transport import Transport
-from handrail.models.providers.capabilities import Feature, ServerCapabilities
+from handrail.models.providers.capabilities import Capability, ServerCapabilities
 from handrail.models.providers.catalogue import assumed_info, is_small
 from handrail.models.providers.endpoint import Endpoint
 
@@ -20,7 +20,7 @@ _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_cont
 
 
 def first_guess(endpoint: Endpoint, window: int | None) -> ServerCapabilities:
-    refused: set[Feature] = set()
+    refused: set[Capability] = set()
     if endpoint.api == "responses":
         refused.add("stop")
     if endpoint.provider == "openai":

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from handrail.errors import UsageError
+from handrail.models.providers.context import ModelContext
 from handrail.models.providers.presets import PRESETS, Api, Preset
-from handrail.settings import Config
 from handrail.system.network import on_loopback
 from handrail.system.secrets import REDACTED
 
@@ -77,15 +77,13 @@ def at_provider(preset: Preset, model: str, env: Mapping[str, str]) -> Endpoint:
         api = "chat"  # what stands in for OpenAI nearly always speaks this
     key = _key(preset.key_variable, env)
     if not (key or preset.local or env.get(preset.url_variable)):
-        raise UsageError(
-            f"{preset.name}/{model} needs a key. Set {preset.key_variable} in the environment or $HANDRAIL_HOME/.env."
-        )
+        raise UsageError(f"{preset.name}/{model} needs a key.", kind="missing_key", variable=preset.key_variable)
     return Endpoint(f"{preset.name}/{model}", model, url, api, preset.name, preset.key_variable, key)
 
 
-def at_base_url(base_url: str, name: str, config: Config) -> Endpoint:
+def at_base_url(base_url: str, name: str, context: ModelContext) -> Endpoint:
     """Only a local server's prefix is taken off the name, as `openai/gpt-oss-20b` is a whole name at most servers."""
-    env, url = config.env, _checked_url(base_url, "base_url")
+    env, url = context.secrets.variables, _checked_url(base_url, "base_url")
     named, model = split_name(name) if name else (None, "")
     for preset in PRESETS.values():
         official = not preset.local and _origin(url) == _origin(preset.url)
@@ -100,13 +98,13 @@ def at_base_url(base_url: str, name: str, config: Config) -> Endpoint:
     return Endpoint(name, name, url, "chat", key=_key(_OWN_KEY, env))
 
 
-def as_primary(endpoint: Endpoint, config: Config) -> Endpoint:
+def as_primary(endpoint: Endpoint, context: ModelContext) -> Endpoint:
     """`api` and `headers` are meant for the first model's endpoint, and for no other."""
-    headers = {name.strip(): value.strip() for name, value in config.settings.headers.items()}
+    headers = {name.strip(): value.strip() for name, value in context.settings().headers.items()}
     for name, value in headers.items():
         if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
             raise UsageError(f"The header {name!r} cannot be sent. Write its name and value in ASCII, on one line.")
-    return replace(endpoint, api=config.settings.api or endpoint.api, headers=headers)
+    return replace(endpoint, api=context.settings().api or endpoint.api, headers=headers)
 
 
 def _key(variable: str, env: Mapping[str, str]) -> str:

@@ -3,21 +3,20 @@
 import asyncio
 import os
 import secrets
-import shutil
 import socket
-import subprocess
 import time
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from handrail.errors import ModelError, UsageError
+from handrail.models.providers.context import ModelContext
 from handrail.models.providers.endpoint import Endpoint
 from handrail.models.providers.served import ServedModel
-from handrail.settings import Config
 from handrail.settings.model import Price
-from handrail.system.shell import child_environment
-from handrail.system.watchdog import MARK_VARIABLE, end_marked, longer_mark, watchdog
+from handrail.system.processes import Process, find_program, start_process
+from handrail.system.shell import command_environment
+from handrail.system.threads import in_thread
+from handrail.system.watchdog import end_marked, longer_mark, watchdog
 
 _WINDOW = 32_768
 _PROGRESS_SECONDS = 5
@@ -25,27 +24,27 @@ _LOG_BYTES = 4_096
 
 
 class GgufModel(ServedModel):
-    def __init__(self, name: str, config: Config, notify: Callable[[str], None], price: Price | None = None) -> None:
-        self._file = config.root / os.path.expanduser(name)
+    def __init__(self, name: str, context: ModelContext, price: Price | None = None) -> None:
+        self._file = context.root / os.path.expanduser(name)
         if not os.path.isfile(self._file):
             raise UsageError(f"There is no model file {self._file}. Check the path.")
-        program = shutil.which(os.path.expanduser(config.settings.llama_server))
+        program = find_program(context.settings().llama_server)
         if program is None:
             raise UsageError(
-                f"A .gguf file needs llama.cpp, and {config.settings.llama_server} was not found. "
+                f"A .gguf file needs llama.cpp, and {context.settings().llama_server} was not found. "
                 "Install it (brew, winget and conda-forge have llama.cpp), or set llama_server to its path."
             )
         self._program = program
         self._mark = longer_mark(watchdog.mark)
-        self._server: asyncio.subprocess.Process | None = None
+        self._server: Process | None = None
         endpoint = Endpoint(self._file.name, self._file.name, "http://127.0.0.1/v1", "chat", "llamacpp")
-        super().__init__(endpoint, config, notify, price)
+        super().__init__(endpoint, context, price)
 
     async def start(self) -> None:
-        if not (self._server and self._server.returncode is None):
+        if not (self._server and self._server.poll() is None):
             await self.aclose()
             try:
-                await self._wait_until_loaded(await self._launch())
+                await self._wait_until_loaded(self._launch())
             except BaseException:
                 await self.aclose()
                 raise
@@ -55,49 +54,45 @@ class GgufModel(ServedModel):
         server, self._server = self._server, None
         if server:
             await asyncio.to_thread(end_marked, self._mark, ())  # the program may be a script that starts the server
-            with suppress(ProcessLookupError):
-                server.kill()
-            await server.wait()
+            server.kill()
             await self._log_reader
         await super().aclose()
 
-    async def _launch(self) -> asyncio.subprocess.Process:
-        settings = self._config.settings
+    def _launch(self) -> Process:
+        settings = self._context.settings()
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         key = secrets.token_hex(16)  # or any web page or other user of this machine could reach the server
-        self._aim_at(replace(self.target.endpoint, url=f"http://127.0.0.1:{port}/v1", key=key))
-        self._notify(f"Starting llama-server with {self._file.name} ({self._file.stat().st_size / 1e6:,.0f} MB).")
+        self._use_endpoint(replace(self.target.endpoint, url=f"http://127.0.0.1:{port}/v1", key=key))
+        self._context.notify(
+            f"Starting llama-server with {self._file.name} ({self._file.stat().st_size / 1e6:,.0f} MB)."
+        )
         command = [self._program, "-m", str(self._file), "--host", "127.0.0.1", "--port", str(port), "--jinja"]
         command += ["-c", str(settings.context_window or _WINDOW), "-np", "1", *settings.llama_server_args]
-        self._server = await asyncio.create_subprocess_exec(
-            *command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env=child_environment(self._config) | {MARK_VARIABLE: self._mark, "LLAMA_API_KEY": key},
-            start_new_session=True,  # Ctrl-C ends a turn, not the server
-        )
-        self._log_reader = asyncio.create_task(_last_words(self._server))
+        env = command_environment(self._context.secrets, self._mark) | {"LLAMA_API_KEY": key}
+        self._server = start_process(command, env=env)
+        self._log_reader = asyncio.ensure_future(in_thread(partial(_last_lines, self._server)))
         return self._server
 
-    async def _wait_until_loaded(self, server: asyncio.subprocess.Process) -> None:
+    async def _wait_until_loaded(self, server: Process) -> None:
         began = told = time.monotonic()
         while await self._transport.ask("/health") is None:
-            if server.returncode is not None:
-                said = self._config.redact(await self._log_reader)
+            if server.poll() is not None:
+                said = self._context.secrets.redact(await self._log_reader)
                 raise ModelError("not_found", f"llama-server could not load {self._file.name}. It said:\n{said}")
-            if (waited := time.monotonic() - began) > self._config.settings.stream_timeout:
+            if (waited := time.monotonic() - began) > self._context.settings().stream_timeout:
                 raise ModelError("not_found", f"llama-server was not ready after {waited:.0f} s. Raise stream_timeout.")
             if time.monotonic() - told > _PROGRESS_SECONDS:
                 told = time.monotonic()
-                self._notify(f"Still loading {self._file.name} ({waited:.0f} s).")
+                self._context.notify(f"Still loading {self._file.name} ({waited:.0f} s).")
             await asyncio.sleep(0.05)
-        self._notify(f"Loaded {self._file.name} in {time.monotonic() - began:.1f} s.")
+        self._context.notify(f"Loaded {self._file.name} in {time.monotonic() - began:.1f} s.")
 
 
-async def _last_words(server: asyncio.subprocess.Process) -> str:
+def _last_lines(server: Process) -> str:
+    """Reads the server's log until it exits, and returns the end."""
     tail = b""
-    while server.stdout and (chunk := await server.stdout.read(65_536)):
-        tail = (tail + chunk)[-_LOG_BYTES:]
+    with server:
+        while server.stdout and (chunk := server.stdout.read(65_536)):
+            tail = (tail + chunk)[-_LOG_BYTES:]
     return "\n".join(tail.decode(errors="replace").splitlines()[-8:])

@@ -4,19 +4,23 @@ import asyncio
 from contextlib import aclosing
 
 from handrail.models.http.transport import Transport
+from handrail.models.providers.context import ModelContext
 from handrail.models.providers.discovery import dig, records
 from handrail.models.providers.endpoint import Endpoint, at_provider
 from handrail.models.providers.presets import PRESETS
-from handrail.settings import Config
 
 _DETECTED = ("ollama", "lmstudio", "llamacpp")
 _MOST_INSPECTED = 8
 
 
-async def detect(config: Config, wanted: str) -> Endpoint | None:
+async def detect(context: ModelContext, wanted: str) -> Endpoint | None:
     """The first server on loopback that has the wanted model, or with none wanted, any."""
-    servers = [server for name in _DETECTED if (server := at_provider(PRESETS[name], "", config.env)).on_loopback]
-    listings = await asyncio.gather(*(models_at(server, config) for server in servers))
+    servers = [
+        server
+        for name in _DETECTED
+        if (server := at_provider(PRESETS[name], "", context.secrets.variables)).on_loopback
+    ]
+    listings = await asyncio.gather(*(models_at(server, context) for server in servers))
     for server, names in zip(servers, listings, strict=True):
         for name in names:
             if not wanted or name in (wanted, f"{wanted}:latest"):
@@ -24,9 +28,9 @@ async def detect(config: Config, wanted: str) -> Endpoint | None:
     return None
 
 
-async def models_at(server: Endpoint, config: Config) -> list[str]:
+async def models_at(server: Endpoint, context: ModelContext) -> list[str]:
     """The chat models, the likeliest choice first."""
-    async with aclosing(Transport(server, config)) as transport:
+    async with aclosing(Transport(server, context)) as transport:
         if server.api == "ollama":
             return await _at_ollama(transport)
         models = records(await transport.ask("models"), "data")

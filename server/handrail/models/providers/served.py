@@ -1,6 +1,5 @@
 """A model behind an HTTP server."""
 
-from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import replace
 
@@ -12,13 +11,13 @@ from handrail.models.http.failures import ServerError, shorten
 from handrail.models.http.transport import Transport
 from handrail.models.providers.capabilities import ServerCapabilities
 from handrail.models.providers.catalogue import Pricing
+from handrail.models.providers.context import ModelContext
 from handrail.models.providers.discovery import discovered, first_guess
 from handrail.models.providers.endpoint import Endpoint
 from handrail.models.providers.workarounds import workarounds
 from handrail.models.wires.draft import Report
 from handrail.models.wires.outgoing import Outgoing, outgoing
 from handrail.models.wires.reading import read_reply
-from handrail.settings import Config
 from handrail.settings.model import Price
 
 _MOST_RESENDS = 6
@@ -27,17 +26,14 @@ _SAMPLING = frozenset({"temperature", "top_p", "stop", "reasoning_effort"})
 
 
 class ServedModel:
-    def __init__(
-        self, endpoint: Endpoint, config: Config, notify: Callable[[str], None], price: Price | None = None
-    ) -> None:
-        self._config = config
-        self._notify = notify
-        self._pricing = Pricing(endpoint, price or config.settings.prices.get(endpoint.name))
-        self._said: set[str] = set()
-        self._aim_at(endpoint)
+    def __init__(self, endpoint: Endpoint, context: ModelContext, price: Price | None = None) -> None:
+        self._context = context
+        self._pricing = Pricing(endpoint, price or context.settings().prices.get(endpoint.name))
+        self._reported: set[str] = set()
+        self._use_endpoint(endpoint)
 
-    def _aim_at(self, endpoint: Endpoint) -> None:
-        self._transport = Transport(endpoint, self._config)
+    def _use_endpoint(self, endpoint: Endpoint) -> None:
+        self._transport = Transport(endpoint, self._context)
         self.target = first_guess(endpoint, self._pricing.window)
         self._asked = False
 
@@ -50,7 +46,7 @@ class ServedModel:
             self.target = await discovered(self.target, self._transport)
             self._asked = True
             if self.target.drops_messages:
-                self._notify("This looks like Ollama, which here drops old messages in silence. Add --api ollama.")
+                self._context.notify("This looks like Ollama, which here drops old messages in silence.", "wrong_api")
 
     async def complete(self, request: Request, listen: Listener) -> Reply:
         try:
@@ -58,13 +54,19 @@ class ServedModel:
         except ModelError as error:
             if error.kind in ("connection", "overloaded") and self.target.untested:
                 self._asked = False  # it may not have been up when it was asked
-            said = self._config.redact(self.target.endpoint.without_query(str(error)))
+            said = self._context.secrets.redact(self.target.endpoint.without_query(str(error)))
             message = f"{shorten(said).rstrip('. ')}.{self._advice(error.kind)}"
             status = f" (HTTP {error.status})" if isinstance(error, ServerError) and error.status != 200 else ""
+            endpoint = self.target.endpoint
+            key = {"variable": endpoint.key_variable, "is_set": bool(endpoint.key)} if error.kind == "bad_key" else {}
             raise ModelError(
-                error.kind, f"{self.info.name}{status}: {message}", retry_after=error.retry_after, window=error.window
+                error.kind,
+                f"{self.info.name}{status}: {message}",
+                retry_after=error.retry_after,
+                window=error.window,
+                **key,
             ) from None
-        repairs = self._config.settings.repair_calls
+        repairs = self._context.settings().repair_calls
         if request.tools and (repairs or request.strict):
             from handrail.models.repair.calls import repaired, without_placeholders
 
@@ -78,7 +80,7 @@ class ServedModel:
         await self._transport.aclose()
 
     async def _negotiate(self, request: Request, listen: Listener) -> Reply:
-        """Sends again without what the server refuses, which costs nothing. Only what then works is remembered."""
+        """Sends the request, and again without whatever the server refuses. Only what then works is remembered."""
         target, sent, resends = self.target, outgoing(request, self.target), 0
         while True:
             try:
@@ -94,45 +96,43 @@ class ServedModel:
                 return reply
 
     async def _exchange(self, sent: Outgoing, target: ServerCapabilities, listen: Listener) -> Reply:
-        settings, reported, action = self._config.settings, False, None
+        settings, reported, action = self._context.settings(), False, None
         if sent.as_action:
             from handrail.models.repair.actions import ActionReader
 
             action = ActionReader()
 
-        def hear(piece: Delta | Report) -> None:
+        def on_piece(piece: Delta | Report) -> None:
             nonlocal reported
             if isinstance(piece, Report):
                 reported = True
                 listen(self._priced(piece))
-            elif (piece := action.hear(piece) if action else piece).text:
+            elif (piece := action.convert(piece) if action else piece).text:
                 listen(piece)
 
         async with aclosing(self._transport.stream(sent.wire.path, sent.body)) as chunks:
-            draft = await read_reply(chunks, sent.wire, hear, _KEEP_ALIVE_PATIENCE * settings.stream_timeout)
-        if settings.use_tiktoken and (not reported or settings.budget_tokens or settings.budget_usd):
+            draft = await read_reply(chunks, sent.wire, on_piece, _KEEP_ALIVE_PATIENCE * settings.stream_timeout)
+        if settings.use_tiktoken and (not reported or self._context.has_budget()):
             tokens.load_vocabulary(may_download=target.endpoint.official)
         reply = draft.reply(self.info.name, target.origin)
         return action.finish(reply) if action else reply
 
     def _priced(self, report: Report) -> Usage:
-        """Only here is it known how much was written to the cache, which costs extra."""
+        """Prices a report that includes cache writes, which cost extra and are known only here."""
         if report.usage.cost_usd is not None or not report.written:
             return report.usage
         return report.usage.model_copy(update={"cost_usd": self._pricing.cost(report.usage, report.written)})
 
     def _remember(self, target: ServerCapabilities, request: Request) -> None:
         self.target = replace(target, untested=False) if target.untested else target
-        for setting in sorted((target.refused & _SAMPLING) - self._said):
+        for setting in sorted((target.refused & _SAMPLING) - self._reported):
             if getattr(request.sampling, setting) not in (None, (), []):
-                self._said.add(setting)
-                self._notify(f"{self.info.name} does not take the setting {setting}, so it is left out.")
+                self._reported.add(setting)
+                self._context.notify(f"{self.info.name} does not take the setting {setting}, so it is left out.")
 
     def _advice(self, kind: ErrorKind) -> str:
         endpoint = self.target.endpoint
         match kind:
-            case "bad_key":
-                return f" {'Check' if endpoint.key else 'Set'} {endpoint.key_variable}."
             case "no_money":
                 return " Add credit at the provider, or use another model."
             case "not_found" if endpoint.api == "ollama":

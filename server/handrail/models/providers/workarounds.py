@@ -7,11 +7,11 @@ from weakref import WeakSet
 
 from handrail.core.messages import Reply, Request
 from handrail.models.http.failures import ServerError
-from handrail.models.providers.capabilities import Feature, ServerCapabilities
+from handrail.models.providers.capabilities import Capability, ServerCapabilities
 
 _SCHEMAS = r"strict|schema|grammar|response_format"
 # The words by which a server refuses each, from the most particular on.
-_WORDS: dict[Feature, str] = {
+_WORDS: dict[Capability, str] = {
     "max_tokens": r"max_completion_tokens.{0,4} instead",
     "temperature": r"temperature",
     "top_p": r"top_p",
@@ -42,7 +42,7 @@ def workarounds(error: ServerError, request: Request, target: ServerCapabilities
     def says(pattern: str) -> bool:
         return re.search(pattern, error.said, re.IGNORECASE) is not None
 
-    def without(feature: Feature) -> ServerCapabilities:
+    def without(feature: Capability) -> ServerCapabilities:
         info = replace(target.info, temperature=None) if feature == "temperature" else target.info
         return replace(target, info=info, refused=target.refused | {feature})
 

@@ -64,8 +64,8 @@ class ActionReader:
         self._held = ""
         self._answer: list[str] = []
 
-    def hear(self, piece: Delta) -> Delta:
-        """The piece to show in its place, which may be empty."""
+    def convert(self, piece: Delta) -> Delta:
+        """Returns the piece to show in its place, which may be empty."""
         if piece.kind != "text" or self._form == "prose":
             return piece
         self._held += piece.text

@@ -133,7 +133,7 @@ class _Reader:
             draft.extend(self._calls[index], id=block["id"], name=block["name"], arguments=block.get("input") or None)
         elif block["type"] in ("thinking", "redacted_thinking"):
             self._layout[index] = {"reasoning": block}
-            draft.say("reasoning", block.get("thinking"))
+            draft.add_text("reasoning", block.get("thinking"))
         elif block["type"] == "text":
             self._extend(index, {"type": "text_delta", "text": block.get("text", "")})
 
@@ -141,10 +141,10 @@ class _Reader:
         entry = self._layout[index]
         match delta["type"]:
             case "text_delta":
-                self._draft.say("text", delta["text"])
+                self._draft.add_text("text", delta["text"])
                 entry["length"] += len(delta["text"])
             case "thinking_delta":
-                self._draft.say("reasoning", delta["thinking"])
+                self._draft.add_text("reasoning", delta["thinking"])
                 grow(entry["reasoning"], "thinking", delta["thinking"])
             case "signature_delta":
                 grow(entry["reasoning"], "signature", self._draft.counted(delta["signature"]))

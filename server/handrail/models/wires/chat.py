@@ -109,7 +109,7 @@ class _Reader:
     def _delta(self, delta: Json, whole: bool) -> None:
         draft = self._draft
         if field := next((name for name in ("reasoning_content", "reasoning") if delta.get(name)), None):
-            draft.say("reasoning", delta[field])
+            draft.add_text("reasoning", delta[field])
             draft.replay["reasoning_field"] = field
         elif delta.get("reasoning_content") == "":
             draft.replay.setdefault("reasoning_field", "reasoning_content")
@@ -118,7 +118,7 @@ class _Reader:
         if extra := delta.get("extra_content"):
             draft.replay["extra_content"] = draft.kept(extra)
         self._content(delta.get("content"))
-        draft.say("text", delta.get("refusal"))
+        draft.add_text("text", delta.get("refusal"))
         for fragment in delta.get("tool_calls") or ():
             function = fragment.get("function") or {}
             call = draft.open_call() if whole else self._call_of(fragment, function)
@@ -128,9 +128,9 @@ class _Reader:
 
     def _content(self, content: Any) -> None:
         for part in content if isinstance(content, list) else [{"text": content}]:
-            self._draft.say("text", part.get("text"))
+            self._draft.add_text("text", part.get("text"))
             for thought in part.get("thinking") or ():
-                self._draft.say("reasoning", thought.get("text"))
+                self._draft.add_text("reasoning", thought.get("text"))
 
     def _call_of(self, fragment: Json, function: Json) -> OpenCall:
         """Some servers give no index, or the same one to every call. Others repeat the id and name throughout."""

@@ -36,22 +36,22 @@ class OpenCall:
 
 
 class Draft:
-    """A wire's reader writes to it. `news` holds what the listener has yet to hear.
+    """A wire's reader writes to it. `pending` holds the pieces that the listener has yet to get.
 
     `finish` is None until the server says why it stopped; `closed` says that nothing more will come.
     """
 
     def __init__(self) -> None:
-        self.news: list[Delta | Report] = []
+        self.pending: list[Delta | Report] = []
         self.calls: list[OpenCall] = []
         self.replay: Json = {}
         self.finish: Finish | None = None
         self.closed = False
         self.size = 0
-        self._said: dict[str, list[str]] = {"text": [], "reasoning": []}
+        self._texts: dict[str, list[str]] = {"text": [], "reasoning": []}
         self._tags = ThinkTags()
 
-    def say(self, kind: Literal["text", "reasoning"], text: Any) -> None:
+    def add_text(self, kind: Literal["text", "reasoning"], text: Any) -> None:
         text = self.counted(text)
         self._add(self._tags.split(text) if kind == "text" else [Delta(kind, text)])
 
@@ -61,8 +61,8 @@ class Draft:
     def _add(self, pieces: list[Delta]) -> None:
         for piece in pieces:
             if piece.text:
-                self._said[piece.kind].append(piece.text)
-                self.news.append(piece)
+                self._texts[piece.kind].append(piece.text)
+                self.pending.append(piece)
 
     def open_call(self) -> OpenCall:
         if len(self.calls) == limits.CALLS_PER_REPLY:
@@ -78,7 +78,7 @@ class Draft:
             arguments = json.dumps(arguments, ensure_ascii=False)
         if text := self.counted(arguments):
             call.pieces.append(text)
-            self.news.append(Delta("arguments", text))
+            self.pending.append(Delta("arguments", text))
 
     def report(self, input: Any, output: Any, cached: Any = 0, written: Any = 0, cost: Any = None) -> None:
         """All zeros is how some servers say that they do not count."""
@@ -89,7 +89,7 @@ class Draft:
             cached = min(cached, total)
             cost = cost if isinstance(cost, int | float) and math.isfinite(cost) and cost >= 0 else None
             usage = Usage(input_tokens=total, output_tokens=output, cached_tokens=cached, cost_usd=cost)
-            self.news.append(Report(usage, min(written, total - cached)))
+            self.pending.append(Report(usage, min(written, total - cached)))
 
     def counted(self, text: Any) -> str:
         """All that a reply keeps passes through here."""
@@ -115,8 +115,8 @@ class Draft:
             calls.append(ToolCall(id=call.id, name=call.name, arguments=arguments, cut=cut))
         replay = self.replay | ({"calls": [c.extra for c in self.calls]} if any(c.extra for c in self.calls) else {})
         return Reply(
-            _joined(self._said["text"]),
-            _joined(self._said["reasoning"]),
+            _joined(self._texts["text"]),
+            _joined(self._texts["reasoning"]),
             calls,
             finish,
             model,

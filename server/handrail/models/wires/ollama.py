@@ -52,9 +52,9 @@ def _read(draft: Draft, line: Json) -> None:
         raise ServerError(line)
     message = line.get("message") or {}
     if thinking := message.get("thinking"):
-        draft.say("reasoning", thinking)
+        draft.add_text("reasoning", thinking)
         draft.replay["reasoning_field"] = "thinking"
-    draft.say("text", message.get("content"))
+    draft.add_text("text", message.get("content"))
     for call in message.get("tool_calls") or ():
         function = call["function"]
         draft.extend(draft.open_call(), id=call.get("id"), name=function["name"], arguments=function.get("arguments"))

@@ -19,31 +19,31 @@ _MISSHAPEN = (ValueError, TypeError, AttributeError, LookupError, OverflowError,
 
 
 async def read_reply(
-    chunks: AsyncIterator[bytes], wire: WireFormat, hear: Callable[[Delta | Report], None], patience: float
+    chunks: AsyncIterator[bytes], wire: WireFormat, on_piece: Callable[[Delta | Report], None], idle_seconds: float
 ) -> Draft:
-    """`patience` is the seconds for which a server may send keep-alives and nothing else."""
+    """`idle_seconds` is the seconds for which a server may send keep-alives and nothing else."""
     draft, frames = Draft(), Frames(json_lines=wire.json_lines)
     read = wire.reader(draft)
 
-    def tell() -> None:
-        news, draft.news = draft.news, []
-        for piece in news:
-            hear(piece)
+    def flush() -> None:
+        pending, draft.pending = draft.pending, []
+        for piece in pending:
+            on_piece(piece)
 
     def take(events: list[bytes]) -> None:
         for event in events:
             try:
                 _read_event(event, read, draft)
             finally:
-                tell()
+                flush()
 
     progress, grew = (0, False), time.monotonic()
     while not draft.closed and (chunk := await _next(chunks, draft, grew)) is not None:
         take(frames.feed(chunk))
         if (now := (draft.size, bool(draft.finish))) > progress:
             progress, grew = now, time.monotonic()
-        elif time.monotonic() - grew > patience and not draft.finish:
-            raise ModelError("timeout", f"The server sent only keep-alives for {patience:g} s.")
+        elif time.monotonic() - grew > idle_seconds and not draft.finish:
+            raise ModelError("timeout", f"The server sent only keep-alives for {idle_seconds:g} s.")
         await asyncio.sleep(0)  # a fast stream must not keep a cancellation waiting
     if draft.closed:
         # Only a response that was read to its end leaves the connection fit to use again.
@@ -54,7 +54,7 @@ async def read_reply(
     else:
         take(frames.end())
     draft.end()
-    tell()
+    flush()
     if not (draft.closed or draft.finish):
         if draft.size:
             raise ModelError("connection", "The stream ended in the middle of the reply.")

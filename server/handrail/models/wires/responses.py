@@ -81,7 +81,7 @@ class _Reader:
         self._draft = draft
         self._layout: dict[int, Json] = {}
         self._calls: dict[int, OpenCall] = {}
-        self._heard: set[int] = set()
+        self._streamed: set[int] = set()
 
     def __call__(self, event: Json) -> None:
         draft, index = self._draft, event.get("output_index", 0)
@@ -91,13 +91,13 @@ class _Reader:
             case "response.function_call_arguments.delta":
                 draft.extend(self._call(index), arguments=event["delta"])
             case "response.output_text.delta" | "response.refusal.delta":
-                self._heard.add(index)
-                draft.say("text", event["delta"])
+                self._streamed.add(index)
+                draft.add_text("text", event["delta"])
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
-                self._heard.add(index)
-                draft.say("reasoning", event["delta"])
+                self._streamed.add(index)
+                draft.add_text("reasoning", event["delta"])
             case "response.reasoning_summary_part.added" if event.get("summary_index"):
-                draft.say("reasoning", "\n\n")
+                draft.add_text("reasoning", "\n\n")
             case "response.output_item.done":
                 self._item(index, event["item"])
             case "response.completed" | "response.incomplete" | "response.failed":
@@ -124,10 +124,10 @@ class _Reader:
             call.cut = item.get("status") == "incomplete"
             self._layout[index] = own
         elif item["type"] == "message":
-            draft.say("text", None if index in self._heard else text)
+            draft.add_text("text", None if index in self._streamed else text)
             self._layout[index] = own | {"length": len(text)}
         elif item["type"] == "reasoning":
-            draft.say("reasoning", None if index in self._heard else text)
+            draft.add_text("reasoning", None if index in self._streamed else text)
             kept = present(**{name: item.get(name) for name in ("type", "id", "content", "encrypted_content")})
             self._layout[index] = {"reasoning": draft.kept(kept | {"summary": item.get("summary") or []})}
 

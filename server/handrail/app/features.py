@@ -1,0 +1,31 @@
+"""The features of every session."""
+
+from typing import Any
+
+from handrail.features.base import Feature
+from handrail.features.edit import Edit
+from handrail.features.instructions import Instructions
+from handrail.features.mcp import Mcp
+from handrail.features.memoize import Memoize
+from handrail.features.prompt_files import PromptFiles
+from handrail.features.read import Read
+from handrail.features.search import Search
+from handrail.features.shell import Shell
+from handrail.features.skills import Skills
+from handrail.features.undo import Undo
+from handrail.features.verify import Verify
+
+# This is the order of their tools, of their instructions, and of stages that share a slot.
+FEATURES: list[type[Feature[Any]]] = [
+    Read,
+    Search,
+    Edit,
+    Shell,
+    Undo,
+    Verify,
+    Memoize,
+    Instructions,
+    Skills,
+    PromptFiles,
+    Mcp,
+]

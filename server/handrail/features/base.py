@@ -1,0 +1,95 @@
+"""The seam through which a capability joins a session."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+
+from handrail.core.log import Log
+from handrail.core.messages import Json
+from handrail.core.ports import Slot, Stage, Tool, Verifier, Workspace
+from handrail.core.toolbox import Toolbox
+from handrail.events import Cause
+from handrail.features.tools import declared_tools
+from handrail.features.workspace import WorkspaceFiles
+from handrail.settings.fields import G, Group, Live
+from handrail.system.home import Home
+from handrail.system.scratch import Scratch
+from handrail.system.secrets import Secrets
+
+if TYPE_CHECKING:
+    from handrail.approval.paths import PathPolicy
+
+F = TypeVar("F", bound="Feature[Any]")
+
+
+@dataclass(frozen=True)
+class SessionContext:
+    """What a feature may use of its session."""
+
+    # The workspace's folder, with links resolved.
+    root: Path
+    home: Home
+    log: Log
+    # Reads and writes files as the user sees them, an editor's unsaved text included.
+    workspace: Workspace
+    # The same for tools: it resolves the paths that a model writes, and fails with errors that it can act on.
+    files: WorkspaceFiles
+    # The session's own folder, for long output and for what the model has read.
+    scratch: Scratch
+    secrets: Secrets
+    paths: "PathPolicy"
+    toolbox: Toolbox
+    # Whether a file may be read without asking the user.
+    may_read: Callable[[Path], bool]
+    # The current model's window, in tokens.
+    window: Callable[[], int]
+    # What the front end brought: its own check of written files, and its MCP servers.
+    verifier: Verifier | None
+    mcp_servers: Mapping[str, Json]
+    features: list["Feature[Any]"]
+
+    def feature(self, kind: type[F]) -> F:
+        """Returns another feature of this session."""
+        return next(each for each in self.features if isinstance(each, kind))
+
+    def warn(self, kind: str, text: str) -> None:
+        """Warns the user, once a session. Between turns it waits for the next, as nothing may follow `turn_ended`."""
+        self.log.warn_once(Cause(kind=kind, text=self.secrets.redact(text)), in_turn=True)
+
+
+class Feature(Generic[G]):
+    """A capability. Override any of the five methods; by default each adds nothing.
+
+    Each session makes one of each feature before its first request. So keep state in a `cached_property`, and import
+    anything slow where it is used. `Feature[SomeSettings]` names the group that `settings` returns.
+    """
+
+    def __init__(self, session: SessionContext, settings: Live[Group]) -> None:
+        self.session = session
+        self.settings = cast(Live[G], settings)
+
+    def tools(self) -> Iterable[Tool]:
+        """Returns the tools for the next request: by default, the methods that are marked with `@tool`."""
+        return self._declared_tools
+
+    def instructions(self) -> str:
+        """Returns text for the system prompt. Change it only at the start of a turn, or prompt caches miss."""
+        return ""
+
+    def stages(self) -> Mapping[Slot, Stage]:
+        """Returns stages that wrap every approved call, by their place in the pipeline."""
+        return {}
+
+    def turn(self) -> AbstractAsyncContextManager[object]:
+        """Returns a scope that is entered before a turn's first request, and left before its last event."""
+        return nullcontext()
+
+    async def aclose(self) -> None:
+        """Releases what the feature holds, when the session closes."""
+
+    @cached_property
+    def _declared_tools(self) -> list[Tool]:
+        return declared_tools(self)

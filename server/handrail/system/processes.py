@@ -1,0 +1,84 @@
+"""Finding a program, choosing its environment, and starting it."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+from handrail.system.secrets import is_provider_key, is_secret_name
+
+Process = subprocess.Popen[bytes]
+_Stream = int | IO[bytes]
+
+
+def find_program(name: str, first_in: Sequence[str] = ()) -> str | None:
+    """Returns the program's path, looking in the folders of `first_in` and then on PATH."""
+    found = (shutil.which(os.path.expanduser(name), path=folder) for folder in (*first_in, None))
+    return next(filter(None, found), None)
+
+
+@cache
+def shell_path() -> str:
+    """Returns the shell that runs commands."""
+    names = ("pwsh", "powershell") if sys.platform == "win32" else ("bash", "sh")
+    return next(filter(None, map(find_program, names)), "powershell" if sys.platform == "win32" else "/bin/sh")
+
+
+def child_environment(passed: Mapping[str, str] | None = None, *, secrets: bool = False) -> dict[str, str]:
+    """Returns Handrail's environment for a child, without provider keys and with the variables of `passed`.
+
+    Secret variables stay out, unless `secrets` is set: the user's own commands need their tokens.
+    """
+    # With CDPATH, `cd` could lead to another folder than the one that was approved.
+    kept = {name: value for name, value in os.environ.items() if not is_provider_key(name) and name != "CDPATH"}
+    kept.update(passed or {})
+    return kept if secrets else {name: value for name, value in kept.items() if not is_secret_name(name)}
+
+
+def start_process(
+    words: Sequence[str],
+    *,
+    env: Mapping[str, str],
+    cwd: Path | str | None = None,
+    stdin: _Stream = subprocess.DEVNULL,
+    stdout: _Stream = subprocess.PIPE,
+    stderr: _Stream = subprocess.STDOUT,
+    buffered: bool = False,
+) -> Process:
+    """Starts a program with no terminal and no window, so that it asks nothing and Ctrl-C does not reach it."""
+    return subprocess.Popen(
+        words,
+        bufsize=-1 if buffered else 0,
+        cwd=cwd,
+        env=env,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+
+
+def output_of(
+    name: str, *arguments: str, env: Mapping[str, str], seconds: float, cwd: str | None = None, stdin: bytes = b""
+) -> bytes | None:
+    """Runs a helper program and returns its stdout, or None if it is missing, fails or takes too long."""
+    if (program := find_program(name)) is None:
+        return None
+    try:
+        process = start_process(
+            [program, *arguments], env=env, cwd=cwd, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+    except OSError:
+        return None
+    with process:
+        try:
+            output, _ = process.communicate(stdin, seconds)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            return None
+    return None if process.returncode else output
