@@ -161,7 +161,7 @@ class Wiring:
         yield
 
     def _system_prompt(self) -> str:
-        return system_prompt(self._config.root, [feature.instructions() for feature in self.context.features])
+        return system_prompt(self._config.root, *(feature.instructions() for feature in self.context.features))
 
     def _memory_model(self, purpose: Purpose) -> Model:
         return self.pool.for_memory(purpose) or self.models.current

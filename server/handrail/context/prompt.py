@@ -1,7 +1,7 @@
 """The system prompt. It never changes within a turn, so that prompt caches hit."""
 
 import sys
-from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from handrail.system.processes import shell_path
@@ -16,7 +16,8 @@ _RULES = """\
 - When done, answer briefly, without a call."""
 
 
-def system_prompt(root: Path, instructions: Sequence[str]) -> str:
+@lru_cache(maxsize=8)
+def system_prompt(root: Path, *instructions: str) -> str:
     system, shell = _SYSTEMS.get(sys.platform, sys.platform), Path(shell_path()).stem
     opening = f"You are Handrail, a coding agent. OS: {system}. Shell: {shell}. Working folder: {root}"
     return "\n\n".join(part for part in (opening, _RULES, *instructions) if part)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 
 REDACTED = "[redacted]"
 _SECRET_NAME = re.compile(
@@ -38,10 +39,12 @@ class Secrets:
         return self._redact(text)
 
 
+@cache
 def is_secret_name(name: str) -> bool:
     return _SECRET_NAME.search(name) is not None
 
 
+@cache
 def is_provider_key(name: str) -> bool:
     return _PROVIDER_KEY.search(name) is not None
 

@@ -43,7 +43,7 @@ class Recorder:
         changes: dict[str, Change] = {}
         if not self._has_recorded:
             self._store.prune(self._snapshotter.scope.settings().checkpoint_days)
-        await self.recover()
+            await self.recover()
         origin: Origin = "edit" if writes else "command"
         if writes:
             names = self._with_missing_folders(writes)
@@ -78,6 +78,7 @@ class Recorder:
                 await self._scan(call)
             changes = self._ledger.end(call, origin, await self._snapshots(names, origin))
         except StoreError as error:  # the call has run, and its result must not be lost
+            self._has_recorded = False  # so the next call recovers this one
             self._warn(f"The last call's changes could not be recorded for undo. {error}")
             return {}
         secret = [

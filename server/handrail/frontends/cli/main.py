@@ -6,6 +6,7 @@ import importlib
 import io
 import os
 import sys
+from types import ModuleType
 from typing import NoReturn
 
 from handrail import __version__
@@ -22,6 +23,8 @@ _COMMANDS = {
     "trust": "let this folder's .handrail/config.toml loosen settings",
     "doctor": "show the effective settings, and test the model",
 }
+# More than the imports before the first request create, so that no collection holds it up.
+_OBJECTS_BEFORE_COLLECTING = 50_000
 
 
 def _parser(command: str | None) -> argparse.ArgumentParser:
@@ -46,6 +49,7 @@ def _dispatch(words: list[str]) -> int:
     gc.disable()  # imports make no garbage worth collecting
     module = importlib.import_module(f"{__package__}.{command or 'chat'}")
     gc.freeze()
+    gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)
     gc.enable()
     module.add_arguments(parser)
     status: int = module.main(parser.parse_intermixed_args(words[1:] if command else words))
@@ -53,8 +57,16 @@ def _dispatch(words: list[str]) -> int:
     return status
 
 
-def main() -> NoReturn:
+def _skip_unused_imports() -> None:
+    """Keeps out two parts of our libraries that are slow to load. Should either be renamed, start-up is only slower."""
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # its own CLI would load rich and click
+    no_plugins = ModuleType("pydantic.plugin._loader")  # it would read the metadata of every installed package
+    no_plugins.get_plugins = tuple  # type: ignore[attr-defined]
+    sys.modules.setdefault(no_plugins.__name__, no_plugins)
+
+
+def main() -> NoReturn:
+    _skip_unused_imports()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
