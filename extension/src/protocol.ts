@@ -177,13 +177,13 @@ export interface Cause {
   };
 }
 /**
- * `folder` is a file URI; by default the `rootUri`.
+ * Starts a session in `folder`, a file URI; by default in the `rootUri`.
  */
 export interface NewParams {
   folder?: string | null;
 }
 /**
- * With `limit`, only the last events, or the last ones whose `seq` is below `before`.
+ * Asks for a session's events: with `limit`, only the last ones, or the last whose `seq` is below `before`.
  */
 export interface LoadParams {
   sessionId: string;
@@ -260,7 +260,7 @@ export interface Attachment {
   text: string;
 }
 /**
- * `data` is base64.
+ * A picture, with its `data` in base64.
  */
 export interface Image {
   mediaType: "image/png" | "image/jpeg" | "image/gif" | "image/webp";
@@ -359,7 +359,7 @@ export interface UsageEstimated {
   total: Usage;
 }
 /**
- * `input_tokens` includes the cached ones. `cost_usd` is None where no price is known.
+ * Tokens and cost. `input_tokens` includes the cached ones, and `cost_usd` is None where no price is known.
  */
 export interface Usage {
   inputTokens: number;
@@ -399,7 +399,7 @@ export interface AssistantMessage {
   } | null;
 }
 /**
- * `arguments` is the model's own text, which need not be valid JSON. A `cut` call never runs.
+ * A call as the model wrote it: `arguments` need not be valid JSON. One that is `cut` short never runs.
  */
 export interface ToolCall {
   id: string;
@@ -643,7 +643,7 @@ export interface RenameParams {
   title: string;
 }
 /**
- * `folder` is the file URI of the session's folder, after that was renamed or moved.
+ * Names the file URI of a session's folder, after that was renamed or moved.
  */
 export interface MoveParams {
   sessionId: string;
@@ -743,7 +743,7 @@ export interface LargeResult {
   tokens: number;
 }
 /**
- * `to` is the `seq` of the first user message to leave the conversation.
+ * Goes back. `to` is the `seq` of the first user message to leave the conversation.
  */
 export interface RewindParams {
   sessionId: string;
@@ -751,7 +751,7 @@ export interface RewindParams {
   files?: boolean;
 }
 /**
- * By default, all files of the last turn that changed any.
+ * Says what to undo: by default, all files of the last turn that changed any.
  */
 export interface UndoParams {
   sessionId: string;
@@ -861,7 +861,7 @@ export interface Approval {
   command?: string | null;
 }
 /**
- * With `settle`, the file has just been written: answer once its diagnostics are fresh.
+ * Asks for a file's problems. With `settle`, it has just been written: answer once they are fresh.
  */
 export interface DiagnosticsParams {
   uri: string;
@@ -871,7 +871,7 @@ export interface Problems {
   problems: Problem[];
 }
 /**
- * `line` counts from 1.
+ * One of the editor's diagnostics. `line` counts from 1.
  */
 export interface Problem {
   line: number;

@@ -7,6 +7,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.editor import store_session
 from tests.support.model import call
 from tests.support.project import wait_for
 
@@ -114,3 +115,48 @@ def _ended(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def test_a_chat_keeps_plan_mode_and_its_queue_and_only_opens_in_its_folder(open_window, project, model, tmp_path):
+    (old := tmp_path / "before-the-rename").mkdir()
+    window = open_window()
+    for folder, title in ((tmp_path, "Far away"), (old, "Renamed")):
+        store_session(window.editor.home, folder, title, 1)
+    old.rmdir()
+    window.open_chat()
+    window.button("Plan").click()
+    expect(window.button("Plan")).to_have_attribute("aria-pressed", "true")
+    model.play(model.stall("Let me think"))
+    window.send("Plan the parser.")
+    expect(window.chat.locator(".reply")).to_contain_text("Let me think")
+    window.send("And the docs.", "Alt+Enter")
+    waiting = window.chat.get_by_label("Waiting messages")
+    expect(waiting).to_contain_text("And the docs.")
+    window.editor.servers()[-1].kill()
+    expect(window.card("The turn failed")).to_be_visible()
+    window.page.reload()
+    window.wait_until("ready")
+    expect(waiting).to_contain_text("And the docs.")
+    window.shoot("kept")
+
+    def open_stored(title):
+        window.page.get_by_role("button", name="Show History").click()
+        window.chat.locator(".sessions li", has_text=title).get_by_role("button").first.click()
+
+    dialog = window.page.locator(".monaco-dialog-box")
+    open_stored("Far away")
+    expect(dialog).to_contain_text("goes on only there")
+    dialog.get_by_role("button", name="Cancel").click()
+    open_stored("Renamed")
+    expect(dialog).to_contain_text("no longer exists")
+    window.shoot("moved")
+    dialog.get_by_role("button", name="Move the Chat Here").click()
+    window.answered("End of Renamed 1.")
+    expect(window.button("Plan")).to_have_attribute("aria-pressed", "false")
+    expect(waiting).not_to_contain_text("And the docs.")
+
+    open_stored("Plan the parser.")
+    expect(window.button("Plan")).to_have_attribute("aria-pressed", "true")
+    model.play("The plan.", "The docs' plan.")
+    window.button("Continue").click()
+    window.answered("The docs' plan.")

@@ -42,7 +42,7 @@ def test_a_preset_needs_only_its_own_key(project, monkeypatch, preset):
     for other in PRESETS.values():
         monkeypatch.setenv(other.key_variable, f"key-of-{other.name}")
     name = f"{preset.name}/{preset.example or 'm'}"
-    endpoint = connected(project, model=name).target.endpoint
+    endpoint = connected(project, model=name).server.endpoint
     assert (endpoint.url, endpoint.api) == (preset.url, preset.api)
     assert connected(project, model=name).cost(Usage(input_tokens=1000)) is not None
 
@@ -78,7 +78,7 @@ def test_a_providers_key_never_goes_to_another_address(project, monkeypatch, nam
 )
 def test_a_known_providers_address_is_recognised(project, monkeypatch, url, api, key):
     monkeypatch.setenv("OPENAI_API_KEY", "secret")
-    endpoint = connected(project, model="m", base_url=url).target.endpoint
+    endpoint = connected(project, model="m", base_url=url).server.endpoint
     assert (endpoint.api, endpoint.key) == (api, key)
 
 

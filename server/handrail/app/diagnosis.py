@@ -19,7 +19,7 @@ from handrail.settings.schema import Settings
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """`sources` has the source of each setting that is not a default, and `keys` the key variables that are set."""
+    """The findings. `sources` says where each setting comes from, and `keys` which key variables are set."""
 
     settings: Settings
     sources: dict[str, str]

@@ -29,7 +29,7 @@ Confirm = Callable[[list[FileChange]], Awaitable[None]]
 
 
 class Session:
-    """Get one from `Sessions`. Use it from one event loop."""
+    """One open session. Get it from `Sessions`, and use it from one event loop."""
 
     def __init__(
         self, config: Config, store: Store, session_id: str, given: GivenSettings, wording: Wording, host: Host
@@ -61,7 +61,7 @@ class Session:
         return self._turns.send(message, self.connect if check_model else None)
 
     def steer(self, message: UserMessage) -> asyncio.Task[TurnEnded]:
-        """Like `send`, but a running turn passes the message on in its next request."""
+        """Sends a message that a running turn passes on in its next request, without waiting for an answer."""
         return self.send(message.model_copy(update={"steering": True}))
 
     def checked(self, message: UserMessage) -> UserMessage:

@@ -58,7 +58,7 @@ def model_context(config: Config, on_notice: Callable[[Cause], None] = lambda _:
 
 
 class Wiring:
-    """Cheap to make: the log is read, and models and servers are reached, only when they are needed."""
+    """One session's parts. Making them is cheap: the log is read, and servers are reached, only when needed."""
 
     def __init__(self, config: Config, log: Log, own_settings: OwnSettings, host: Host) -> None:
         self._config = config

@@ -40,7 +40,7 @@ class Access:
             yield Concern("Reading needs approval.", Grant("read", str(self._paths.root)))
 
     def writing(self, path: Path, *, allowed: bool = False) -> Iterator[Concern]:
-        """`allowed` says that ordinary files of the workspace may be changed."""
+        """Yields the reasons to ask before a write. `allowed` says that ordinary workspace files may be changed."""
         if self._paths.in_home(path):
             yield Concern(f"It may change {path}, which is in Handrail's own folder.")
         elif folder := self._paths.protected_folder(path):
@@ -72,7 +72,7 @@ class Access:
         return any(grant.kind in kinds and path.is_relative_to(grant.value) for grant in self.grants)
 
     def _folder_to_grant(self, path: Path) -> str:
-        """A file's folder, unless that would open up the user's home or all that lies around the workspace."""
+        """Returns a file's folder, or only the file if that folder holds the user's home or the workspace."""
         too_wide = any(place.is_relative_to(path.parent) for place in (self._paths.root, Path.home()))
         return str(path if too_wide or os.path.isdir(path) else path.parent)
 

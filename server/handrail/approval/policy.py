@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class ApprovalPolicy:
-    """Made anew for each decision, so it follows changes to the settings and the grants."""
+    """Judges calls to one tool. One is made for each decision, so it follows the settings and the grants."""
 
     def __init__(
         self, settings: ApprovalSettings, paths: PathPolicy, grants: Callable[[], Sequence[Grant]], tool: str

@@ -11,7 +11,7 @@ from handrail.core.transcript import Cut, Transcript
 
 @dataclass(frozen=True)
 class Sizes:
-    """Token counts. Shrinking aims at `target`, settles for `enough`, and gives up the last round only for `most`."""
+    """The sizes for a cut: it aims at `target`, settles for `enough`, and drops the last round only for `most`."""
 
     target: float
     enough: float

@@ -45,7 +45,7 @@ def as_text(message: Message) -> str:
 
 
 def memory_request(kind: Kind, goal: Sequence[str], items: Sequence[str], window: int, length: int) -> Request:
-    """`length` is in tokens. The request's own limit is higher, since reasoning counts against it."""
+    """Returns the request for a note of `length` tokens. Its own limit is higher, as reasoning counts against it."""
     room = int(window * _INPUT_SHARE)
     task = _clipped("\n".join(goal), min(_LONGEST_ITEM, room // 4))
     history = _fitted(items, room - count_tokens(task), _LONGEST_ITEM if kind == "observation" else 4 * room)
@@ -55,7 +55,7 @@ def memory_request(kind: Kind, goal: Sequence[str], items: Sequence[str], window
 
 
 async def write_memory(model: Model, request: Request, length: int) -> str:
-    """A reply that runs on is cut at `length` tokens, and its beginning kept."""
+    """Returns the model's note, cut to its first `length` tokens."""
     pieces: list[str] = []
     size = 0
 

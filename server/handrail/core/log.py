@@ -12,7 +12,7 @@ from handrail.events import Cause, Event, Notice, RequestEnded, Rewound, ToolRes
 
 
 class Log:
-    """`state` is the conversation's fold, and `held` that of the session's settings, grants and waiting messages."""
+    """A session's events. `state` is what they say of the conversation, and `held` of the rest of the session."""
 
     def __init__(self, store: Store, session_id: str, wording: Wording = lambda cause, reason=None: cause.text) -> None:
         self.session_id = session_id

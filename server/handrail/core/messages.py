@@ -33,12 +33,12 @@ class Wire(BaseModel):
     )
 
     def to_json(self) -> str:
-        """One line of ASCII, so that a lone surrogate from a model or a file name survives."""
+        """Returns one line of JSON. It is ASCII, so that a lone surrogate from a model or a file name survives."""
         return json.dumps(self.model_dump(), separators=(",", ":"))
 
 
 class Usage(Wire):
-    """`input_tokens` includes the cached ones. `cost_usd` is None where no price is known."""
+    """Tokens and cost. `input_tokens` includes the cached ones, and `cost_usd` is None where no price is known."""
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -62,14 +62,14 @@ class Usage(Wire):
 
 
 class Image(Wire):
-    """`data` is base64."""
+    """A picture, with its `data` in base64."""
 
     media_type: Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
     data: str
 
 
 class ToolCall(Wire):
-    """`arguments` is the model's own text, which need not be valid JSON. A `cut` call never runs."""
+    """A call as the model wrote it: `arguments` need not be valid JSON. One that is `cut` short never runs."""
 
     id: str
     name: str
@@ -92,7 +92,7 @@ class Prompt:
 
 @dataclass(frozen=True, eq=False)
 class Reply:
-    """`replay` is what the provider wants back (signatures, reasoning items); only its wire format reads it.
+    """A model's reply. `replay` is what its provider wants back, such as signatures; only the wire format reads it.
 
     `compacted` says that the history before it has changed since, which voids some signatures.
     """
@@ -139,7 +139,7 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class Sampling:
-    """Each is sent only when set."""
+    """The sampling options of a request. Each is sent only when set."""
 
     temperature: float | None = None
     top_p: float | None = None
@@ -150,7 +150,7 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Request:
-    """Each call in `messages` is followed by its one result; prompts may follow each other."""
+    """One request. Each call in `messages` is followed by its one result; prompts may follow each other."""
 
     system: str
     messages: Sequence[Message]
@@ -177,7 +177,7 @@ class Delta:
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """None stands for unknown. `temperature` is the server's default, or None if the model takes none."""
+    """What is known of a model. `temperature` is the server's default, or None if the model takes none."""
 
     name: str
     window: int | None = None

@@ -24,7 +24,7 @@ class Wording(Protocol):
     """A front end's way to word a cause for its users: what happened, and how to go on."""
 
     def __call__(self, cause: Cause, reason: StopReason | None = None) -> str:
-        """`reason` is given if the cause ended a turn."""
+        """Returns the message to show. `reason` is given if the cause ended a turn."""
 
 
 class ChangeTracker(Protocol):

@@ -15,7 +15,7 @@ _WORDS = re.compile(r"[^\W\d_]{2}")
 
 
 class ChantWatcher:
-    """Is fed a reply's pieces, and returns True at a chant: a passage that repeats character for character."""
+    """Takes a reply's pieces, and returns True at a chant: a passage that repeats character for character."""
 
     def __init__(self, settings: GuardSettings) -> None:
         self._length = settings.loop_chant_length if settings.loop_detector_enabled else 0

@@ -12,13 +12,13 @@ _FETCHES_AFTER_COMPACTION = 2
 
 
 def _steps_to_judge(now: Situation) -> list[Step]:
-    """None unless the latest reply made calls."""
+    """Returns the steps so far, or none if the latest reply made no call."""
     steps = list(now.steps)
     return steps if steps and steps[-1].round == now.rounds else []
 
 
 def repeats(now: Situation) -> str | None:
-    """One call, or a cycle of them, again and again with the same results."""
+    """Finds one call, or a cycle of them, that runs again and again with the same results."""
     settings = now.settings
     steps = _once_a_reply(_steps_to_judge(now))
     for period in range(1, min(max(settings.loop_cycle_length, 1), len(steps) // 2) + 1):
@@ -40,12 +40,12 @@ def repeats(now: Situation) -> str | None:
 
 
 def _once_a_reply(steps: Sequence[Step]) -> list[Step]:
-    """A model that makes a call twice in one reply has not seen the first result yet."""
+    """Drops repeats within one reply, as the model had not seen the first result yet."""
     return list({(step.round, step.call, step.result): step for step in steps}.values())
 
 
 def _periodic_run(steps: Sequence[Step], period: int) -> Sequence[Step]:
-    """The longest ending in which each step repeats the one `period` before it."""
+    """Returns the longest ending in which each step repeats the one `period` before it."""
     start = len(steps)
     while start > period and steps[start - 1].repeats(steps[start - 1 - period]):
         start -= 1
@@ -53,7 +53,7 @@ def _periodic_run(steps: Sequence[Step], period: int) -> Sequence[Step]:
 
 
 def flips(now: Situation) -> str | None:
-    """A file goes back and forth between contents that it has had, whatever the calls that do it."""
+    """Finds a file that goes back and forth between contents that it has had, by whatever calls."""
     steps = _steps_to_judge(now)[-_FLIP_WINDOW:]
     for path in {path for step in steps if step.round == now.rounds for path in step.changed}:
         contents = [step.changed[path] for step in steps if step.changed.get(path)]  # a deletion has no hash
@@ -65,7 +65,7 @@ def flips(now: Situation) -> str | None:
 
 
 def stale_stretch(now: Situation) -> str | None:
-    """Nearly every recent result has been seen before, in whatever order."""
+    """Finds a stretch in which nearly every result has been seen before, in whatever order."""
     window, steps = now.settings.loop_stale_window, _once_a_reply(_steps_to_judge(now))
 
     def is_stale(index: int) -> bool:
@@ -81,7 +81,7 @@ def stale_stretch(now: Situation) -> str | None:
 
 
 def _seen_in_rounds(step: Step, earlier: Sequence[Step]) -> list[int]:
-    """In a batch, a new call may well get a known result: a short one such as "ok", or the same for another file."""
+    """Returns the rounds that had this result. A short one, or one for a new file, counts only for the same call."""
     if step.waits or step.writes_anew(earlier):
         return []
     alike = [other for other in earlier if step.result == other.result]

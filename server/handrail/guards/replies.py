@@ -36,7 +36,7 @@ def vacuous_answer(now: Situation) -> str | None:
 
 
 def similar_replies(now: Situation) -> str | None:
-    """The model says the same at length, reply after reply, while its calls bring little."""
+    """Finds replies that say the same at length, one after another, while their calls bring little."""
     window, steps = now.settings.loop_reply_window, now.steps
     texts = [reply.text[:_COMPARED_LENGTH] for reply in list(now.attempt.replies)[-window:]]
     if now.answered or not 1 < window <= len(texts) or min(map(len, texts)) < _SHORTEST_REPLY:

@@ -13,7 +13,7 @@ _PER_REQUEST = {"profile", "repair_calls", "max_context_window"}
 
 
 class ModelPool:
-    """`models` has the first model and its fallbacks, each wrapped by `metered`."""
+    """A session's models. `models` has the first one and its fallbacks, each wrapped by `metered`."""
 
     def __init__(self, context: ModelContext, metered: Callable[[Model], Model]) -> None:
         self._context = context

@@ -29,7 +29,7 @@ async def probe(context: ModelContext, wording: Wording) -> Probe:
             result.model = model.info.name
             warnings += _offline_warnings(model, context)
             await model.start()
-            result.address, result.api = model.target.endpoint.address, model.target.endpoint.api
+            result.address, result.api = model.server.endpoint.address, model.server.endpoint.api
             result.context_window = context.settings().context_window or model.info.window
             result.small = model.info.small
             warnings += await _ask(model, result)
@@ -72,7 +72,7 @@ def _offline_warnings(model: ServedModel, context: ModelContext) -> Iterator[Cau
 
 
 def _model_warnings(model: ServedModel, window: int | None) -> Iterator[Cause]:
-    if not model.target.takes("tools"):
+    if not model.server.takes("tools"):
         text = (
             "The model's chat template has no tools. Handrail describes them in the prompt instead, "
             "but a model that was trained to call tools will do far better."

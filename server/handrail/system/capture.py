@@ -17,7 +17,7 @@ _SHOWN_AT_ONCE = 8_000
 
 
 def plain_text(text: str) -> str:
-    """What a terminal would leave on the screen: no colours, and only the last frame of a progress bar."""
+    """Returns what a terminal would leave on the screen: no colours, and only the last frame of a progress bar."""
     if "\x1b" in text:
         text = _ESCAPE.sub("", _TO_LINE_START.sub("\r", text))
     if "\r" in text:
@@ -54,12 +54,12 @@ class Capture:
             text = self._clean(lines + newline)
             if len(self._open_line) > _LONGEST_LINE:
                 # What is held back may be the start of a secret or of an escape.
-                line = self._clean(self._open_line) + "\r" * self._open_line.endswith("\r")
+                line = self._clean(self._open_line) + ("\r" if self._open_line.endswith("\r") else "")
                 text, self._open_line = text + line[:-_LONGEST_SECRET], line[-_LONGEST_SECRET:]
             self._keep(text)
 
     def close(self, exit_code: int) -> None:
-        """The command and all its children have stopped writing."""
+        """Finishes the log, once the command and all its children have stopped writing."""
         with self._lock:
             if self._is_log and self._file:
                 self._finish()
@@ -72,7 +72,7 @@ class Capture:
         return text
 
     def result(self, last_line: str = "") -> str:
-        """The output so far within the limit. Later output goes to the log alone, if there is one."""
+        """Returns the output so far, within the limit. Later output goes to the log alone, if there is one."""
         with self._lock:
             if not self._is_log:
                 self._finish()

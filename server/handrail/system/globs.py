@@ -11,7 +11,7 @@ _MOST_WILDCARDS = 8
 
 
 class Glob:
-    """As in .gitignore: without a slash it matches a name at any depth. A leading `!` inverts it."""
+    """A pattern as in .gitignore: without a slash it matches a name at any depth. A leading `!` inverts it."""
 
     def __init__(self, glob: str) -> None:
         self._inverted = glob.startswith("!")
@@ -28,7 +28,7 @@ class Glob:
             raise ToolError(f"The glob {glob!r} is not valid. Write one such as src/**/*.{{js,ts}}.") from None
 
     def matches(self, *names: str) -> bool:
-        """`names` are ways to write one path."""
+        """Whether it matches a path, given as several `names` for it."""
         return any(self._pattern.fullmatch(name) for name in names) != self._inverted
 
     def ripgrep_options(self) -> list[str]:

@@ -56,7 +56,7 @@ def _lives(process: psutil.Process) -> bool:
 
 
 def _wait(processes: list[psutil.Process]) -> None:
-    """Unlike `psutil.wait_procs`, it reaps nothing: exit codes belong to whoever started the process."""
+    """Waits for the processes to end. Unlike `psutil.wait_procs`, it leaves exit codes to whoever started them."""
     deadline = time.monotonic() + _GRACE_SECONDS
     while any(map(_lives, processes)) and time.monotonic() < deadline:
         time.sleep(0.005)

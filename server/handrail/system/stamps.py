@@ -13,7 +13,7 @@ stamp_fields = attrgetter("st_ino", "st_ctime_ns", "st_mtime_ns", "st_size", "st
 
 
 def settled_stamp(info: os.stat_result) -> int | None:
-    """None if the file changed so recently that another change could get the same time from the file system."""
+    """Returns a file's stamp, or None if it changed so recently that another change could get the same time."""
     now = time.time_ns()
     for moment in (info.st_ctime_ns, info.st_mtime_ns):
         if abs(now - moment) < (_FINE_TICK if moment % (_SECOND // 100) else _COARSE_TICK):

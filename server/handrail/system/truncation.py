@@ -14,7 +14,7 @@ def marker(limit: int, length: int) -> str:
 
 
 def both_ends(head: str, tail: str, limit: int, length: int, saved: Path | None = None) -> str:
-    """The start of `head` and the end of `tail` around the marker, in at most `limit` characters."""
+    """Returns the start of `head` and the end of `tail` around the marker, in at most `limit` characters."""
     middle = f"\n{marker(limit, length)}\n"
     pointer = f"[read_file or search the rest in {saved}]\n"
     if saved and len(middle) + len(pointer) + _SHORTEST_ENDS <= limit:

@@ -66,7 +66,7 @@ class CommandLine:
                 if command.outer or id(word) not in wrapped:  # else the wrapped command answers for it
                     yield word, command.folders, check
             for folder in command.folders:
-                for path in operands.swept_up(command, folder):
+                for path in operands.searched_files(command, folder):
                     yield Word(str(path)), frozenset({folder}), self._access.secrecy
         for redirection in script.redirections:
             yield (

@@ -28,7 +28,9 @@ def denial(script: Script, rules: Sequence[str]) -> Denial | None:
     for rule in rules:
         if not (wanted := rule_words(rule)):
             continue
-        answers = {_matches(words, wanted) for command in script.commands for words in _readings(command.words)}
+        answers = {
+            _matches(words, wanted) for command in script.commands for words in _with_inner_commands(command.words)
+        }
         if True in answers or ((script.opaque or None in answers) and _mentions(script.source, wanted)):
             return Denial(rule, certain=True)
         if None in answers:
@@ -36,8 +38,8 @@ def denial(script: Script, rules: Sequence[str]) -> Denial | None:
     return doubt
 
 
-def _readings(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
-    """The command, and what it runs if it is one like `uv run` or `sh FILE`."""
+def _with_inner_commands(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
+    """Yields the command, and what it runs if it is one like `uv run` or `sh FILE`."""
     yield words
     if runner := _RUNNER.match(" ".join([words[0].program, *(word.text for word in words[1:3])])):
         rest = [Word(""), *words[runner[0].count(" ") :]]
@@ -45,7 +47,7 @@ def _readings(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
 
 
 def _matches(words: Sequence[Word], rule: Sequence[str]) -> bool | None:
-    """The rule's options count in any order and place. None if it depends on a value that is not known."""
+    """Whether the rule matches, with its options in any order. None if that depends on an unknown value."""
     if not words[0].known or words[0].pattern:
         plain_name = re.fullmatch(r'"?\$\{?\w+\}?"?(?:/[\w.-]+)+"?', words[0].text)  # as "$VENV/bin/python"
         if not plain_name:
@@ -55,7 +57,7 @@ def _matches(words: Sequence[Word], rule: Sequence[str]) -> bool | None:
     options = {option for word in words[1:] for option in _options(word.text)}
     if not all(_options(word) <= options for word in rule[1:]):
         return False
-    return _leads(words[1:], [word for word in rule[1:] if not _options(word)])
+    return _starts_with(words[1:], [word for word in rule[1:] if not _options(word)])
 
 
 def _options(word: str) -> set[str]:
@@ -64,7 +66,7 @@ def _options(word: str) -> set[str]:
     return {word, word.partition("=")[0]} if word.startswith("-") else set()
 
 
-def _leads(arguments: Sequence[Word], wanted: list[str]) -> bool | None:
+def _starts_with(arguments: Sequence[Word], wanted: list[str]) -> bool | None:
     """Whether `wanted` come first among the arguments, options and their values aside."""
     may_be_value = False
     for word in arguments:
@@ -79,7 +81,7 @@ def _leads(arguments: Sequence[Word], wanted: list[str]) -> bool | None:
 
 
 def _mentions(source: str, rule: Sequence[str]) -> bool:
-    """For text that the grammar cannot follow: whether the rule's words occur in it, however they are quoted."""
+    """Whether the rule's words occur in the text, however they are quoted. It is for text that cannot be parsed."""
     unquoted = re.sub(r"""\\\n|\$?['"]|\\""", "", source).lower()
     words = re.findall(r"[\w.-]+", f"{source.lower()} {unquoted}")
     found = {*words, *(word.lstrip("-").removesuffix(".exe") for word in words)}

@@ -42,7 +42,7 @@ def only_reads(command: Command) -> bool:
 
 
 def file_words(command: Command) -> list[Word]:
-    """The arguments that may be files."""
+    """Returns the arguments that may be files."""
     program, arguments = command.words[0].program, command.words[1:]
     if program == "printf" and arguments and (arguments[0].text.startswith("-v") or not arguments[0].known):
         return [Word(arguments[0].text, known=False)]  # it may set a variable
@@ -54,12 +54,12 @@ def file_words(command: Command) -> list[Word]:
 
 
 def _is_slashed_pattern(word: Word) -> bool:
-    """Such as `/api/` or `/^#/d`: below a folder that does not exist."""
+    """Whether it is a pattern such as `/api/` or `/^#/d`, and not a path: its first folder does not exist."""
     return word.text.startswith("/") and not word.pattern and not os.path.lexists("/" + word.text.split("/")[1])
 
 
 def spellings(word: Word) -> set[str]:
-    """A path may also follow an option, as in `--file=PATH`, `-oPATH`, `@PATH` or `HEAD:PATH`."""
+    """Returns the paths that a word may name, also after an option: `--file=PATH`, `-oPATH`, `@PATH`, `HEAD:PATH`."""
     text = word.text
     if len(text) > _LONGEST_PATH:
         return set()
@@ -74,7 +74,7 @@ def spellings(word: Word) -> set[str]:
 
 
 def resolved(text: str, folder: str) -> Path | None:
-    """None for a device that holds nothing."""
+    """Returns the absolute path, or None for a device such as /dev/null."""
     return None if _DEVICE.fullmatch(text) else Path(os.path.realpath(os.path.join(folder, text)))
 
 
@@ -85,8 +85,8 @@ def matches(word: Word, folder: str) -> list[str]:
     return found
 
 
-def swept_up(command: Command, folder: str) -> Iterator[Path]:
-    """The files at the top of the folders that `grep -r` searches, since it skips neither hidden nor ignored ones."""
+def searched_files(command: Command, folder: str) -> Iterator[Path]:
+    """Yields the files at the top of the folders that `grep -r` searches, as it skips no hidden or ignored ones."""
     texts = command.texts[1:]
     if not command.words[0].program.endswith("grep") or any(text.startswith("--include") for text in texts):
         return

@@ -45,18 +45,18 @@ def parse(source: str, folder: Path) -> Script:
     script, folders = Script(source), frozenset({str(folder)})
     if sys.platform == "win32":  # there is no grammar for PowerShell here, so only plain words are understood
         if re.fullmatch(r"\w[\w ./\\:=-]*", source):
-            _Reader(script, source, folders).add(Command(tuple(map(Word, source.split())), folders))
+            _Parser(script, source, folders).add(Command(tuple(map(Word, source.split())), folders))
         else:
-            script.doubt(source, opaque=True)
+            script.mark_unclear(source, opaque=True)
         return script
     try:
-        _Reader(script, source, folders).read()
+        _Parser(script, source, folders).read()
     except RecursionError:
-        script.doubt(source, opaque=True)
+        script.mark_unclear(source, opaque=True)
     return script
 
 
-class _Reader:
+class _Parser:
     def __init__(self, script: Script, source: str, folders: Folders, outer: Command | None = None, offset: int = 0):
         self._script = script
         self._source = source
@@ -67,32 +67,32 @@ class _Reader:
     def read(self) -> None:
         source = self._source
         if len(source) > _MOST_CHARACTERS or source.count("<<") > _MOST_HEREDOCS:
-            return self._script.doubt(source, opaque=True)
+            return self._script.mark_unclear(source, opaque=True)
         root = Parser(_language()).parse(self._data.translate(_TO_ASCII)).root_node
         around = self._between(0, root.start_byte) + self._between(root.end_byte, len(self._data))
         if root.has_error or around.strip(" \t\n") or re.search(r"[\0-\x08\x0b-\x1f]", source):
-            self._script.doubt(source, opaque=True)
+            self._script.mark_unclear(source, opaque=True)
         self._statement(root, self._anywhere)
         return None
 
     def add(self, command: Command) -> None:
-        """With all that it runs in turn."""
+        """Adds a command, and all those that it runs in turn."""
         script, first = self._script, command.words[0]
         if len(script.commands) >= _MOST_COMMANDS:
-            return script.doubt(self._source, opaque=True)
+            return script.mark_unclear(self._source, opaque=True)
         script.commands.append(command)
         if first.text in _RESERVED or hides_code(command):
-            script.doubt(" ".join(command.texts), opaque=True)
+            script.mark_unclear(" ".join(command.texts), opaque=True)
         if not first.known or first.pattern or first.text in ("pushd", "popd"):
-            script.doubt(first.text)
+            script.mark_unclear(first.text)
         if first.text == "cd" and command.outer:
-            script.doubt(" ".join(command.texts))
+            script.mark_unclear(" ".join(command.texts))
         for inner in wrapped_commands(command):
             self.add(inner)
         if inline := inline_script(command):
             offset, code = inline
             if code.known:
-                _Reader(script, code.text, command.folders, command, offset).read()
+                _Parser(script, code.text, command.folders, command, offset).read()
             else:
                 self.add(Command((code,), command.folders))
         return None
@@ -111,15 +111,15 @@ class _Reader:
                 self._statement(child, self._anywhere if index and node.type != "pipeline" else folders)
         elif node.type == "comment":
             if self._between(max(node.start_byte - 1, 0), node.start_byte).strip(" \t\n;"):
-                self._doubt(node, opaque=True)
+                self._mark_unclear(node, opaque=True)
         elif node.type not in _SIGNS:
             self._unknown(node)
         return self._anywhere
 
     def _unknown(self, node: Node) -> None:
-        """Deny rules still apply to the commands inside."""
+        """Marks a node as not understood, and still collects the commands inside it for the deny rules."""
         hidden = not node.children and node.type != "raw_string" and re.search(r"`|[$<>]\(.", self._text(node))
-        self._doubt(node, opaque=bool(hidden))
+        self._mark_unclear(node, opaque=bool(hidden))
         for child in node.children:
             if child.type in _SUBSTITUTIONS:
                 self._substitution(child, self._anywhere)
@@ -127,7 +127,7 @@ class _Reader:
                 self._statement(child, self._anywhere)
 
     def _redirected(self, node: Node, folders: Folders) -> Folders:
-        """The grammar gives a redirection the arguments behind it, and gives the last command's to a whole list."""
+        """Reads a redirected statement. The grammar puts later arguments, or a whole list, under the redirection."""
         self._check_gaps(node.children, _BLANKS)
         body, *redirects = node.children
         if body.type == "command":
@@ -137,7 +137,7 @@ class _Reader:
         else:
             self._statement(body, folders)
         if [word for redirect in redirects for word in self._redirect(redirect, self._anywhere)]:
-            self._doubt(node, opaque=True)
+            self._mark_unclear(node, opaque=True)
         return self._anywhere
 
     def _command(self, node: Node, folders: Folders, redirects: list[Node]) -> Folders:
@@ -150,7 +150,7 @@ class _Reader:
             else:
                 (assignments if child.type == "variable_assignment" else words).append(self._word(child, folders))
         if not words or re.match(r"\w+(?:\[.*\])?\+?=", words[0].text):
-            self._doubt(node, opaque=True)
+            self._mark_unclear(node, opaque=True)
             return self._anywhere
         self.add(Command(tuple(words), folders, tuple(assignments), self._outer, self._offset))
         if words[0].text != "cd":
@@ -158,7 +158,7 @@ class _Reader:
         target = words[-1]
         is_plain = len(words) == 2 and target.known and not (target.pattern or target.text.startswith("-"))
         if not is_plain or assignments or redirects or len(self._anywhere) > _MOST_FOLDERS:
-            self._doubt(node)
+            self._mark_unclear(node)
         else:
             paths = [os.path.join(folder, target.text) for folder in folders]
             folders = frozenset(way(path) for path in paths for way in (os.path.normpath, os.path.realpath))
@@ -176,7 +176,7 @@ class _Reader:
         self._check_gaps(node.children, _BLANKS)
         sign, words = parts[0].type, [self._word(child, folders) for child in parts[1:]]
         if re.search(r"\}\Z", self._between(max(node.start_byte - 1, 0), node.start_byte)):  # {name}>file
-            self._doubt(node, opaque=True)
+            self._mark_unclear(node, opaque=True)
         if sign.endswith("&-") or not words:
             return words
         is_copy = sign.endswith("&") and re.fullmatch(r"\d+|-", words[0].text)
@@ -191,7 +191,7 @@ class _Reader:
         rest = self._between(head[-1].end_byte, node.end_byte)
         body = _expanded_part(line, rest) if self._between(node.end_byte, node.end_byte + 1) in ("", "\n") else None
         if body is None or re.search(r"[$`\\]", body):
-            self._doubt(node, opaque=body is None or bool(re.search(r"`|\$\(|\\\n", body)))
+            self._mark_unclear(node, opaque=body is None or bool(re.search(r"`|\$\(|\\\n", body)))
         words: list[Word] = []
         for child in head:
             if child.type in _REDIRECTS:
@@ -199,7 +199,7 @@ class _Reader:
             elif child.type in (*_GROUPS, *_SIGNS, "command", "redirected_statement"):
                 self._statement(child, self._anywhere)
             elif child.type not in ("<<", "<<-", "heredoc_start", "file_descriptor"):
-                self._doubt(node, opaque=True)
+                self._mark_unclear(node, opaque=True)
         return words
 
     def _word(self, node: Node, folders: Folders) -> Word:
@@ -209,10 +209,10 @@ class _Reader:
             or not source
             or source[0] == "#"
         ):
-            self._doubt(node, opaque=True)  # to the shell, the word goes on
+            self._mark_unclear(node, opaque=True)  # to the shell, the word goes on
         if word := literal_word(source):
             if re.search(r"\[.*(?:\$\(|`)", word.text[:1000]):  # built-ins such as `test -v` run what a subscript holds
-                self._doubt(node)
+                self._mark_unclear(node)
             return word
         rest, at = "", node.start_byte
         for part in _substitutions(node):
@@ -222,7 +222,7 @@ class _Reader:
                 return Word("/dev/fd/63")
         rest = _VARIABLE.sub("x", rest + self._between(at, node.end_byte))
         if not literal_word(rest):
-            self._doubt(node, opaque=bool(re.search(r"[`\n]|[$<>]\((?!\()", rest)))
+            self._mark_unclear(node, opaque=bool(re.search(r"[`\n]|[$<>]\((?!\()", rest)))
         return Word(source, known=False)
 
     def _substitution(self, node: Node, folders: Folders) -> None:
@@ -230,17 +230,17 @@ class _Reader:
         if not source.endswith("`"):
             self._statement(node, folders)
         elif re.fullmatch(r"`[^`\\]*`", source):
-            _Reader(self._script, source[1:-1], folders).read()
+            _Parser(self._script, source[1:-1], folders).read()
         else:
-            self._doubt(node, opaque=True)
+            self._mark_unclear(node, opaque=True)
 
     def _check_gaps(self, nodes: list[Node], allowed: re.Pattern[str]) -> None:
         for before, after in pairwise(nodes):
             if not allowed.fullmatch(self._between(before.end_byte, after.start_byte)):
-                self._doubt(after, opaque=True)
+                self._mark_unclear(after, opaque=True)
 
-    def _doubt(self, node: Node, *, opaque: bool = False) -> None:
-        self._script.doubt(self._text(node), opaque=opaque)
+    def _mark_unclear(self, node: Node, *, opaque: bool = False) -> None:
+        self._script.mark_unclear(self._text(node), opaque=opaque)
 
     def _text(self, node: Node) -> str:
         return self._between(node.start_byte, node.end_byte)
@@ -250,13 +250,13 @@ class _Reader:
 
 
 def _expanded_part(line: str, rest: str) -> str | None:
-    """What the shell expands in a here-document, plain variables aside. None unless it ends where the grammar says."""
+    """Returns what the shell expands in a here-document, besides plain variables. None if its end is unclear."""
     start = re.fullmatch(r"""\d*<<(-?)[ \t]*(['"]?)(\w+)\2(?:[ \t].*)?""", line, re.ASCII)
     first, *lines = rest.split("\n")
     if not start or line.count("<<") > 1 or first.strip():
         return None
     tabs, quote, name = start.groups()
-    if [n for n, each in enumerate(lines, 1) if each.lstrip("\t" * len(tabs)) == name] != [len(lines)]:
+    if [n for n, each in enumerate(lines, 1) if each.lstrip("\t" if tabs else "") == name] != [len(lines)]:
         return None
     return "" if quote else _VARIABLE.sub("", rest)
 

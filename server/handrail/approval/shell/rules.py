@@ -21,7 +21,7 @@ _HAS_SUBCOMMANDS = names("cargo docker dotnet gh git go kubectl npm npx pip pnpm
 
 
 def rule_words(rule: str) -> list[str]:
-    """A final `*`, as other tools write a prefix, adds nothing."""
+    """Splits a rule into words. A final `*`, as other tools write a prefix, is dropped."""
     rule = re.sub(r"[ :]\*\Z", "", rule.strip())
     try:
         return shlex.split(rule)
@@ -30,7 +30,7 @@ def rule_words(rule: str) -> list[str]:
 
 
 def is_allowed(command: Command, rules: Sequence[Sequence[str]]) -> bool:
-    """A wrapped command needs a rule of its own, unless the wrapper's rule names it, as `timeout 60 make` does."""
+    """Whether a rule covers the command, or covers its wrapper and names it, as `timeout 60 make` does."""
     if _covered(command, rules, longer_than=0):
         return True
     while command.outer:
@@ -41,19 +41,19 @@ def is_allowed(command: Command, rules: Sequence[Sequence[str]]) -> bool:
 
 
 def _covered(command: Command, rules: Sequence[Sequence[str]], longer_than: int) -> bool:
-    for start in ([word.text for word in command.assignments], _telling_assignments(command)):
+    for start in ([word.text for word in command.assignments], _risky_assignments(command)):
         words = [*start, *command.texts]
         if any(len(rule) > len(start) + longer_than and words[: len(rule)] == list(rule) for rule in rules):
             return True
     return False
 
 
-def _telling_assignments(command: Command) -> list[str]:
+def _risky_assignments(command: Command) -> list[str]:
     return [word.text for word in command.assignments if not _HARMLESS_ASSIGNMENT.fullmatch(word.text)]
 
 
 def suggested_rule(command: Command) -> str:
-    """Wide enough to spare the next prompt, and no wider: `git status`, never `git`."""
+    """Returns a rule wide enough to spare the next prompt, and no wider: `git status`, never `git`."""
     program, words = command.words[0].program, command.texts
     second = words[1] if len(words) > 1 else ""
     if program in _DESTRUCTIVE or program in SHELLS or program in WRAPPERS:
@@ -66,4 +66,4 @@ def suggested_rule(command: Command) -> str:
         length = 3 if second in ("run", "exec", "compose") else 2
     else:
         length = len(words) if program in _HAS_SUBCOMMANDS else 1
-    return shlex.join([*_telling_assignments(command), *words[:length]])
+    return shlex.join([*_risky_assignments(command), *words[:length]])

@@ -29,7 +29,7 @@ class Redirection:
 
 @dataclass
 class Script:
-    """`unclear` names the first part whose effect does not show. If it is `opaque`, `commands` may miss some."""
+    """A parsed command line. `unclear` is the first part not understood; if `opaque`, commands may be missing."""
 
     source: str
     commands: list[Command] = field(default_factory=list)
@@ -37,6 +37,6 @@ class Script:
     unclear: str | None = None
     opaque: bool = False
 
-    def doubt(self, part: str, *, opaque: bool = False) -> None:
+    def mark_unclear(self, part: str, *, opaque: bool = False) -> None:
         self.unclear = self.unclear or part.strip() or self.source
         self.opaque |= opaque

@@ -19,7 +19,7 @@ _LONGEST_CHECKED = 1_000
 
 @dataclass(frozen=True)
 class Word:
-    """If it is not `known`, its value shows only when the command runs, and `text` is its source."""
+    """One word of a command. If it is not `known` before the command runs, `text` is its source."""
 
     text: str
     known: bool = True
@@ -36,7 +36,7 @@ def names(text: str) -> frozenset[str]:
 
 
 def literal_word(source: str) -> Word | None:
-    """None if it is more than quotes, escapes and plain characters."""
+    """Returns the word's value, or None if it holds more than quotes, escapes and plain characters."""
     text, pattern, unquoted, at = [], [], [], 0
     while at < len(source):
         if not (piece := _PIECE.match(source, at)):

@@ -28,17 +28,17 @@ def wrapped_commands(command: Command) -> Iterator[Command]:
         for index, word in enumerate(words[:-1], 1):
             if word.text in _FIND_ACTIONS:
                 end = next((n for n in range(index + 1, len(words)) if words[n].text in (";", "+")), len(words))
-                yield _fed(replace(command, words=words[index:end], assignments=(), outer=command, offset=index))
+                yield _with_input(replace(command, words=words[index:end], assignments=(), outer=command, offset=index))
     elif program in WRAPPERS and command.texts[:2] not in (["command", "-v"], ["command", "-V"]):
         starts = list(possible_starts(words, WRAPPERS[program]))
         for start in starts:
             assignments = tuple(word for word in words[1:start] if _ASSIGNMENT.match(word.text))
             inner = Command(words[start:], command.folders, assignments, command, starts[0])
-            yield _fed(inner) if program in ("xargs", "parallel") else inner
+            yield _with_input(inner) if program in ("xargs", "parallel") else inner
 
 
 def possible_starts(words: Sequence[Word], skipped: int = 0) -> Iterator[int]:
-    """Where the first argument may stand that is no option, no option's value, and not one of `skipped` more."""
+    """Yields each place where the wrapped command may start: past options, their values, and `skipped` more."""
     certain = possible = 0
     for index, word in enumerate(words[1:], 1):
         if word.text.startswith("-") or _ASSIGNMENT.match(word.text):
@@ -52,13 +52,13 @@ def possible_starts(words: Sequence[Word], skipped: int = 0) -> Iterator[int]:
             return
 
 
-def _fed(command: Command) -> Command:
-    """It gets arguments that the command line does not show."""
+def _with_input(command: Command) -> Command:
+    """Returns the command with an unknown last argument, for those that it gets from its input."""
     return replace(command, words=(*command.words, _INPUT))
 
 
 def inline_script(command: Command) -> tuple[int, Word] | None:
-    """Shell code among the arguments, as after `bash -c` or `eval`, and where it starts."""
+    """Returns the index and the text of shell code among the arguments, as after `bash -c` or `eval`."""
     words, program = command.words, command.words[0].program
     if program == "eval" and len(words) > 1:
         return 1, Word(" ".join(command.texts[1:]), all(word.known and not word.pattern for word in words))
@@ -71,7 +71,7 @@ def inline_script(command: Command) -> tuple[int, Word] | None:
 
 
 def hides_code(command: Command) -> bool:
-    """It runs shell code that comes from its input, from a variable, or in a form that is not followed here."""
+    """Whether it runs shell code from its input, from a variable, or in a form that is not followed here."""
     program, arguments = command.words[0].program, command.words[1:]
     if program in SHELLS or program in (".", "source"):
         file = arguments[0] if arguments else None

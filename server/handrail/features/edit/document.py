@@ -18,7 +18,7 @@ def as_shown(text: str) -> str:
 
 
 class Document:
-    """`text` has no BOM, line feeds alone, and U+FFFD for each byte that is not UTF-8."""
+    """A text file. Its `text` has no BOM, line feeds alone, and U+FFFD for each byte that is not UTF-8."""
 
     def __init__(self, data: bytes) -> None:
         self._bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
@@ -28,7 +28,7 @@ class Document:
         self._usual_end = "\r\n" if 2 * len(self._crlf_at) > self.text.count("\n") else "\n"
 
     def replaced(self, spans: Iterable[tuple[int, int]], new: str) -> bytes:
-        """The file with `new` in each of these spans of `text`. No other byte changes."""
+        """Returns the file with `new` in each of these spans of `text`. No other byte changes."""
         pieces, at = [], 0
         styled: dict[str, str] = {}
         for span in spans:
@@ -72,7 +72,7 @@ class Document:
 
 
 def _with_stray_bytes(new: str, old: str) -> str:
-    """The model copies U+FFFD where it saw one, and means the byte that stood there."""
+    """Puts the original bytes back where the model copied the U+FFFD that stood for them."""
     if _UNKNOWN not in new or not _STRAY_BYTE.search(old):
         return new
     originals = re.findall("[\udc80-\udcff\ufffd]", old)

@@ -16,7 +16,7 @@ def indent_of(line: str) -> str:
 
 
 def in_style_of(file: str, found: str, old: str, new: str) -> str:
-    """`found` is the part of the file that `old` stands for: their lines pair up, empty ones aside."""
+    """Returns `new` in the file's indentation. `found` is the part of the file that matched `old`."""
     old_lines, found_lines = _filled(old), _filled(found)
     new_lines = new.split("\n")
     filled = [n for n, line in enumerate(new_lines) if line.strip()]
@@ -52,7 +52,7 @@ def _width(indent: str) -> int:
 
 
 def _step(lines: Iterable[str]) -> int | None:
-    """The usual width of one level."""
+    """Returns the usual width of one level of indentation."""
     widths = (_width(indent_of(line)) for line in lines)
     steps = Counter(after - before for before, after in pairwise(widths) if after > before + 1)
     return min(steps, key=lambda step: (-steps[step], step), default=None)

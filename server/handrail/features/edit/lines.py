@@ -19,9 +19,9 @@ class Block(NamedTuple):
 
 
 def split_lines(text: str) -> list[str]:
-    """With their ends. Unlike `str.splitlines`, only at a line feed."""
+    """Splits text into lines with their ends. Unlike `str.splitlines`, it splits only at a line feed."""
     *whole, rest = text.split("\n")
-    return [line + "\n" for line in whole] + [rest] * bool(rest)
+    return [line + "\n" for line in whole] + ([rest] if rest else [])
 
 
 def align(old: Sequence[str], new: Sequence[str]) -> list[Block]:
@@ -53,7 +53,7 @@ def _joined(blocks: list[Block]) -> Iterator[Block]:
 
 
 def unified_diff(name: str, before: str | None, after: str) -> str:
-    """`difflib` would take minutes over many changes in a large file."""
+    """Returns a unified diff. `difflib` would take minutes over many changes in a large file."""
     head, tail = _far_from_changes(before or "", after)
     old, new = (split_lines(text[head : len(text) - tail]) for text in (before or "", after))
     skipped = after.count("\n", 0, head)
@@ -74,7 +74,7 @@ def unified_diff(name: str, before: str | None, after: str) -> str:
 
 
 def _far_from_changes(before: str, after: str) -> tuple[int, int]:
-    """How many characters, in whole lines, a diff can leave out at each end. It spares splitting a large file."""
+    """Returns how many characters a diff can skip at each end, so that a large file need not be split."""
 
     def equal_characters(room: int, piece: Callable[[str, int], str]) -> int:
         steps = range(0, room - _STEP + 1, _STEP)

@@ -40,7 +40,7 @@ def locate(text: str, old: str, new: str, *, everywhere: bool) -> Match:
 
 def _ambiguous(text: str, starts: list[int], other_way: str) -> ToolError:
     lines = ", ".join(str(text.count("\n", 0, start) + 1) for start in starts[:_LINES_NAMED])
-    more = " and more" * (len(starts) > _LINES_NAMED)
+    more = " and more" if len(starts) > _LINES_NAMED else ""
     return ToolError(f"`old` matches more than once, at lines {lines}{more}. Include more lines around it{other_way}.")
 
 
@@ -51,7 +51,7 @@ def _may_match_loosely(text: str, old: str) -> bool:
 
 
 def _loosely(old: str) -> re.Pattern[str]:
-    """The same words and signs on the same lines, with any blanks and empty lines between them."""
+    """Returns a pattern for the same words and signs on the same lines, with any blanks and empty lines."""
 
     def line_pattern(line: str) -> str:
         return r"[^\S\n]*+".join(
@@ -59,11 +59,13 @@ def _loosely(old: str) -> re.Pattern[str]:
         )
 
     pattern = r"[^\S\n]*+\n\s*+".join(line_pattern(line) for line in old.split("\n") if line.strip())
-    return re.compile(pattern + r"(?=[^\S\n]*+(?:\n|\Z))" * ("\n" in old[len(old.rstrip()) :]))
+    if "\n" in old[len(old.rstrip()) :]:
+        pattern += r"(?=[^\S\n]*+(?:\n|\Z))"
+    return re.compile(pattern)
 
 
 def _loose_match(text: str, span: tuple[int, int], old: str, new: str) -> Match:
-    """The line breaks around `old` were not matched, so the same ones around `new` are not inserted."""
+    """Returns the replacement for a loose match, without the line breaks around `new` that `old` also had."""
     start, stop = span
     line_start = text.rfind("\n", 0, start) + 1
     whole_line = not text[line_start:start].strip()
@@ -83,7 +85,7 @@ def _loose_match(text: str, span: tuple[int, int], old: str, new: str) -> Match:
 
 
 def _nearest(text: str, old: str) -> str:
-    """The place whose lines are most like those of `old`, found from the longest of them."""
+    """Describes the place whose lines are most like those of `old`."""
     from rapidfuzz import fuzz, process
 
     lines = text.split("\n", _MOST_COMPARED_LINES)[:_MOST_COMPARED_LINES]

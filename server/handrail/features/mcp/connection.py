@@ -65,7 +65,7 @@ class Connection:
         return self._client
 
     async def call(self, tool: str, arguments: Json, show_output: Callable[[str], None]) -> Outcome:
-        """If this is cancelled, the SDK tells the server."""
+        """Calls a tool. If this is cancelled, the SDK tells the server."""
 
         async def show_progress(progress: float, total: float | None, message: str | None) -> None:
             if message:
@@ -92,7 +92,7 @@ class Connection:
             await asyncio.wait([self._task])
 
     async def _run(self) -> None:
-        """One task holds the connection, as the SDK's task groups must be left by the task that entered them."""
+        """Holds the connection. One task does, as the SDK's task groups must be left by the task that entered them."""
         client = Client(
             open_streams(self._entry, self._root, self._environment, self._detail),
             client_info=types.Implementation(name="handrail", version=__version__),
@@ -135,7 +135,7 @@ class Connection:
             self._fresh.set()
 
     async def _listen(self, client: Client) -> None:
-        """From protocol 2026-07-28 on, changes come only to a subscriber. `_on_message` gets them either way."""
+        """Subscribes to changes of the tool list, which from protocol 2026-07-28 on come only to a subscriber."""
         if (tools := client.server_capabilities.tools) and tools.list_changed:
             with suppress(ListenNotSupportedError, SubscriptionLost, MCPError):
                 async with client.listen(tools_list_changed=True) as changes:
@@ -167,7 +167,7 @@ def _cause(error: BaseException) -> str:
 
 
 def _spec(tool: types.Tool) -> ToolSpec:
-    """Some providers refuse `$schema`, and an object without `properties`."""
+    """Converts a tool. Some providers refuse `$schema`, and an object without `properties`."""
     schema = {key: value for key, value in tool.input_schema.items() if key != "$schema"}
     description = (tool.description or tool.title or tool.name)[:_DESCRIPTION_CHARS]
     return ToolSpec(tool.name, description, {"type": "object", "properties": {}, **schema})

@@ -30,7 +30,7 @@ class FailureDetail:
         return self._tail.decode(errors="replace").strip()
 
     async def on_response(self, response: httpx2.Response) -> None:
-        """The SDK's errors leave the status out."""
+        """Remembers an HTTP error's status, which the SDK's errors leave out."""
         if response.request.method == "POST":
             hint = '; check the credentials in "headers"' if response.status_code in (401, 403) else ""
             self._tail = f"HTTP {response.status_code}{hint}".encode() if response.is_error else b""

@@ -31,7 +31,7 @@ _KEPT = {
 
 
 class Checkpoints:
-    """For an undo or a redo, the caller holds the session. `force` also restores files that would be kept."""
+    """Undoes and redoes turns, while the caller holds the session. `force` also restores files that it would keep."""
 
     def __init__(self, session: SessionContext, settings: Live[UndoSettings]) -> None:
         self._root = session.root

@@ -27,7 +27,7 @@ class _Seen(NamedTuple):
 
 
 class Index:
-    """Names are relative to the workspace, with forward slashes. One thread at a time may use it."""
+    """The workspace's paths, by their relative names with forward slashes. One thread at a time may use it."""
 
     def __init__(self, store: CheckpointStore, snapshotter: Snapshotter, stop: threading.Event) -> None:
         self._root = snapshotter.scope.root

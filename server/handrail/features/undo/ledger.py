@@ -32,7 +32,7 @@ class Change:
 
 
 class Ledger:
-    """Paths are relative to the workspace, or absolute if they lie outside."""
+    """One session's record. Its paths are relative to the workspace, or absolute if they lie outside."""
 
     def __init__(self, store: CheckpointStore, session_id: str, root: Path) -> None:
         self._store = store
@@ -40,7 +40,7 @@ class Ledger:
         self._root = os.fsencode(root)
 
     def begin(self, turn: int, seq: int, cause: Origin, before: Mapping[str, Snapshot]) -> int:
-        """Written before the call runs, so that a kill loses no earlier version. Returns the call's id."""
+        """Records a call before it runs, so that a kill loses no earlier version. Returns the call's id."""
         with self._store.transaction(before.values()) as db:
             values = (self._session, turn, seq, self._root, time.time(), cause)
             call = db.execute("INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0
@@ -70,7 +70,7 @@ class Ledger:
         return [os.fsdecode(path) for (path,) in rows]
 
     def turns(self) -> list[int]:
-        """Newest first."""
+        """Returns the turns that have a record, newest first."""
         rows = self._store.query("SELECT DISTINCT turn FROM calls WHERE session = ? ORDER BY 1 DESC", self._session)
         return [turn for (turn,) in rows]
 
@@ -78,11 +78,11 @@ class Ledger:
         return self._changes("turn = ?", turn)
 
     def in_effect(self, turn: int, *, since: int = 0, skipped: bool) -> dict[str, Change]:
-        """With `skipped`, those too that an undo had to leave."""
+        """Returns a turn's changes that are not undone; with `skipped`, also those that an undo had to leave."""
         return self._changes("turn = ? AND seq > ? AND undone IS NULL AND skipped <= ?", turn, since, skipped)
 
     def last_undone(self, *, skipped: bool) -> tuple[int, dict[str, Change]] | None:
-        """The turn and the changes of the latest undo that has not been redone."""
+        """Returns the turn and the changes of the latest undo that has not been redone."""
         query = f"SELECT turn, undone FROM {_CHANGES} WHERE session = ? AND undone AND skipped <= ?"
         for turn, undo in self._store.query(f"{query} ORDER BY undone DESC LIMIT 1", self._session, skipped):
             return turn, self._changes("turn = ? AND undone = ? AND skipped <= ?", turn, undo, skipped)

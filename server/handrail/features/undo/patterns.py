@@ -10,7 +10,7 @@ _UNLIKE_FNMATCH = re.compile(r"\\(.)|\[\^| +$")
 
 
 class Pattern(NamedTuple):
-    """`folders` are the globs on the way to an entry, and `name` is that of the entry."""
+    """One line of an ignore file. `folders` are the globs on the way to an entry, and `name` that of the entry."""
 
     folders: tuple[str, ...]
     name: str
@@ -27,7 +27,7 @@ class Pattern(NamedTuple):
         return cls(tuple(parts[:-1]), parts[-1], line.startswith("!"), glob.endswith("/"))
 
     def applies_in(self, folders: Sequence[str]) -> bool:
-        """`folders` lead from the pattern's file to the folder in question."""
+        """Whether it applies in the folder that `folders` lead to from the pattern's file."""
         if self.folders == ("**",):
             return True
         depths = {0}

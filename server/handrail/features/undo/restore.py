@@ -52,7 +52,7 @@ async def restore(
 
 
 def needs_content(move: Move) -> bool:
-    """False if a change of mode, a new folder or a removal does it."""
+    """Whether the move needs a stored copy. A change of mode, a new folder or a removal does not."""
     same_file = move.now.kind == move.target.kind == stat.S_IFREG and move.now.digest == move.target.digest
     return not (same_file or move.target == ABSENT or move.target.is_folder)
 

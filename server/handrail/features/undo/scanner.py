@@ -11,7 +11,7 @@ from handrail.features.undo.versions import Snapshotter
 
 
 class Scanner:
-    """`refusal` says why this turn's commands are not covered, if they are not."""
+    """Scans a workspace. `refusal` says why this turn's commands are not covered, if they are not."""
 
     def __init__(self, store: CheckpointStore, snapshotter: Snapshotter) -> None:
         self.refusal: str | None = None

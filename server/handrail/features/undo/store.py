@@ -42,7 +42,7 @@ _DROP_UNUSED_CONTENTS = """DELETE FROM contents WHERE digest NOT IN (
 
 
 class CheckpointStore:
-    """Opened on first use, and safe to use from two threads. Secret contents stay in this object's memory."""
+    """The database, opened on first use and safe for two threads. Secret contents stay in this object's memory."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -29,7 +29,7 @@ class Findings:
 
 @dataclass
 class _Folder:
-    """`ignored` has each entry's verdict, by its path, with a final slash if it is a folder.
+    """A scanned folder. `ignored` has each entry's verdict by its path, with a final slash if it is a folder.
 
     `spared` entries match a rule, but git tracks them or something in them.
     """
@@ -40,7 +40,7 @@ class _Folder:
 
 
 class Tree:
-    """Paths are absolute strings. After a ScanError, make a new tree."""
+    """The workspace as last scanned, by absolute paths. After a ScanError, make a new tree."""
 
     def __init__(self, scope: Scope, stop: threading.Event) -> None:
         self._settings = scope.settings

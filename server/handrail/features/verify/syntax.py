@@ -94,7 +94,7 @@ def _bash_accepts(data: bytes) -> bool:
 
 
 def _near_a_macro(flaws: list[Flaw], text: str) -> bool:
-    """The grammar expands no macro, and one that it trips over makes all its findings doubtful."""
+    """Whether a flaw is near a macro. The grammar expands none, so all its findings are then doubtful."""
     lines = text.split("\n")
     near = [line for flaw in flaws for line in lines[max(flaw.line - 3, 0) : flaw.line + 1]]
     defined = set(re.findall(r"#[ \t]*define[ \t]+(\w+)", text))
@@ -168,7 +168,7 @@ def _parse(grammar: str, data: bytes) -> Iterator[Flaw]:
 
 
 def _plain_script(data: bytes) -> bytes:
-    """As long as `data`, and as valid. The grammars refuse a bare & in JSX, and | is valid wherever & is."""
+    """Rewrites valid code that the grammars refuse, such as a bare & in JSX, keeping its length and validity."""
     data = _UNKNOWN_MODIFIER.sub(lambda match: b" " * len(match[0]), data.replace(b"&", b"|"))
     return _IMPORT_TYPE.sub(lambda match: b"x" * len(match[0]), data)
 

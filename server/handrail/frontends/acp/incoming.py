@@ -11,7 +11,7 @@ from handrail.events import Attachment, UserMessage
 
 
 def user_message(blocks: Iterable[object]) -> UserMessage:
-    """A link is only named, so that reading it takes the same approval as any other read."""
+    """Converts a prompt. A linked file is only named, so that reading it takes the usual approval."""
     message, words = UserMessage(text=""), []
     for block in blocks:
         match block:
@@ -42,7 +42,7 @@ def _image(media_type: str | None, data: str) -> Image:
 
 
 def mcp_entries(servers: Iterable[object]) -> dict[str, Json]:
-    """In the shape of `mcp.json`."""
+    """Converts the client's servers to entries of `mcp.json`."""
     entries: dict[str, Json] = {}
     for server in servers:
         match server:

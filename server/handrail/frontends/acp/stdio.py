@@ -37,7 +37,7 @@ class _ProtocolOutput(asyncio.WriteTransport):
         return False
 
     def close(self) -> None:
-        """The descriptor stays open until the process ends."""
+        """Does nothing: the descriptor stays open until the process ends."""
 
 
 async def serve(sessions: Sessions) -> None:

@@ -44,7 +44,7 @@ class Buffers:
         connection.feature(types.TEXT_DOCUMENT_DID_CLOSE)(lambda params: self._closed(params.text_document.uri))
 
     def uri(self, path: Path) -> str:
-        """As the editor knows the file, which may be through a link."""
+        """Returns the URI by which the editor knows the file, which may lead through a link."""
         return self._open[path].uri if path in self._open else path.as_uri()
 
     async def open(self, path: Path) -> BinaryIO:
@@ -147,7 +147,7 @@ def _decoded(data: bytes) -> str | None:
 
 
 def _is_saved(path: Path, text: str) -> bool:
-    """Editors even out line ends. A file that is not UTF-8 counts as saved, as its buffer's bytes are unknown."""
+    """Whether a buffer equals its file, line ends aside. One that is not UTF-8 cannot be compared, and counts."""
     try:
         on_disk = _decoded(path.read_bytes()) if path.is_file() else ""
     except OSError:

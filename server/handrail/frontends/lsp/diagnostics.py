@@ -52,7 +52,7 @@ class NewDiagnostics:
 
 
 def _new(before: list[Problem], after: list[Problem]) -> list[Problem]:
-    """Compared by message, as an edit moves lines. Errors come first."""
+    """Returns the problems that are new, errors first. They are compared by message, as an edit moves lines."""
     known = Counter(problem.message for problem in before)
     fresh = []
     for problem in after:

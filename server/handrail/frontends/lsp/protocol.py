@@ -42,13 +42,13 @@ class RevokeParams(SessionRef):
 
 
 class NewParams(Wire):
-    """`folder` is a file URI; by default the `rootUri`."""
+    """Starts a session in `folder`, a file URI; by default in the `rootUri`."""
 
     folder: str | None = None
 
 
 class LoadParams(SessionRef):
-    """With `limit`, only the last events, or the last ones whose `seq` is below `before`."""
+    """Asks for a session's events: with `limit`, only the last ones, or the last whose `seq` is below `before`."""
 
     limit: Seq | None = None
     before: Seq | None = None
@@ -71,7 +71,7 @@ class RenameParams(SessionRef):
 
 
 class MoveParams(SessionRef):
-    """`folder` is the file URI of the session's folder, after that was renamed or moved."""
+    """Names the file URI of a session's folder, after that was renamed or moved."""
 
     folder: str
 
@@ -115,14 +115,14 @@ class UsageReport(Events):
 
 
 class RewindParams(SessionRef):
-    """`to` is the `seq` of the first user message to leave the conversation."""
+    """Goes back. `to` is the `seq` of the first user message to leave the conversation."""
 
     to: Seq
     files: bool = False
 
 
 class UndoParams(SessionRef):
-    """By default, all files of the last turn that changed any."""
+    """Says what to undo: by default, all files of the last turn that changed any."""
 
     turn: Seq | None = None
     paths: list[str] | None = None
@@ -155,14 +155,14 @@ class EventParams(SessionRef):
 
 
 class DiagnosticsParams(Wire):
-    """With `settle`, the file has just been written: answer once its diagnostics are fresh."""
+    """Asks for a file's problems. With `settle`, it has just been written: answer once they are fresh."""
 
     uri: str
     settle: bool
 
 
 class Problem(Wire):
-    """`line` counts from 1."""
+    """One of the editor's diagnostics. `line` counts from 1."""
 
     line: int
     severity: Literal["error", "warning"]

@@ -17,7 +17,7 @@ class _WithoutFieldTitles(GenerateJsonSchema):
 
 
 def protocol_schema() -> Json:
-    """A field with a default is optional in what the server reads, and always there in what it writes."""
+    """Returns the schema. A field with a default is optional in what the server reads, and always in what it writes."""
     directions: dict[str, tuple[Mode, Mode]] = {
         "ServerMethods": ("validation", "serialization"),
         "ClientMethods": ("serialization", "validation"),

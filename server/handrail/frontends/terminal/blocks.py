@@ -22,7 +22,7 @@ class Blocks:
         return finished
 
     def tail(self, lines: int) -> str:
-        """The end of the open block, as Markdown that stands alone."""
+        """Returns the end of the open block, as Markdown that stands alone."""
         start = max(0, len(self._lines) - lines)
         opener = [self._lines[self._opened_at]] if self._fence and self._opened_at < start else []
         return "\n".join([*opener, *self._lines[start:], self._partial])
@@ -32,7 +32,7 @@ class Blocks:
         return self.tail(len(self._lines))
 
     def _continue(self, piece: str) -> list[str]:
-        """A block ends where, outside a fence, an empty line is followed by one that is not indented."""
+        """Adds to the current line. A block ends at an unindented line after an empty one, outside a fence."""
         finished = []
         starts_line = not self._partial and piece[:1].strip()
         if starts_line and not self._fence and self._lines and not self._lines[-1].strip():

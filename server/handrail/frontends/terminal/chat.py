@@ -35,7 +35,7 @@ class _Command(NamedTuple):
 
 
 class Chat:
-    """`on_event` gets the events of whichever session is open, and `show` the answers of commands."""
+    """Carries out typed lines. `on_event` gets the open session's events, and `show` the answers of commands."""
 
     def __init__(
         self,

@@ -39,12 +39,12 @@ def text(words: str, style: str = "") -> str:
 
 
 def verbatim(words: str, style: str = "") -> str:
-    """With no line break added, for a command or for output."""
+    """Paints a command or output, adding no line break."""
     return _painted(Text(visible(words), style), wraps=False)
 
 
 def line(words: str, style: str = "") -> str:
-    """Cut to the terminal's width."""
+    """Paints one line, cut to the terminal's width."""
     return _painted(Text(visible(" ".join(words[:1_000].split())), style, no_wrap=True, overflow="ellipsis"))
 
 

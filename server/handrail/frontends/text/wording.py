@@ -14,7 +14,7 @@ def flag(setting: str) -> str:
 
 
 class CommandLineWording:
-    """For people who start Handrail with flags. A subclass overrides what differs for its own users."""
+    """The words for people who start Handrail with flags. A subclass overrides what differs for its own users."""
 
     def __call__(self, cause: Cause, reason: StopReason | None = None) -> str:
         text = f"Stopped a loop. {cause.text}" if cause.kind == "loop" else cause.text
@@ -95,7 +95,7 @@ class CommandLineWording:
 
 
 class ChatWording(CommandLineWording):
-    """For the terminal chat, which has slash commands."""
+    """The words for the terminal chat, which has slash commands."""
 
     def way_on(self, cause: Cause) -> str:
         match cause.kind:
@@ -110,7 +110,7 @@ class ChatWording(CommandLineWording):
 
 
 class EditorWording(CommandLineWording):
-    """For a client of `handrail serve` or `handrail acp`, whose user opens folders and starts the server with flags."""
+    """The words for a client of `handrail serve` or `handrail acp`, which opens folders and passes flags."""
 
     def way_on(self, cause: Cause) -> str:
         if cause.kind == "wrong_folder":
@@ -119,7 +119,7 @@ class EditorWording(CommandLineWording):
 
 
 class LibraryWording(CommandLineWording):
-    """For a program that uses `Agent`."""
+    """The words for a program that uses `Agent`."""
 
     def setting(self, name: str) -> str:
         return f"`{name}`"

@@ -35,7 +35,7 @@ class Frames:
         return events
 
     def end(self) -> list[bytes]:
-        """What a server left without its closing blank line."""
+        """Returns the last event, if the server left out its closing blank line."""
         self._take_line()
         return self._take_event()
 

@@ -72,7 +72,7 @@ class Transport:
             await client.aclose()
 
     async def _post(self, path: str, body: bytes, timeout: httpx.Timeout) -> httpx.Response:
-        """Posts, and once more if a kept connection had just been closed, as llama.cpp does after each stream."""
+        """Sends a POST, and again if a kept connection had just been closed, as llama.cpp does after each stream."""
         reused = True
 
         async def trace(step: str, _: object) -> None:

@@ -30,7 +30,7 @@ Capability = Literal[
 
 @dataclass(frozen=True)
 class ServerCapabilities:
-    """`refused` holds what the server does not take, and `stale` the replies whose reasoning it will not have back."""
+    """What a server takes. `refused` lists what it does not, and `stale` the replies whose reasoning it rejects."""
 
     endpoint: Endpoint
     info: ModelInfo
@@ -40,7 +40,7 @@ class ServerCapabilities:
     output_in_window: bool = False
     refused: frozenset[Capability] = frozenset()
     stale: WeakSet[Reply] = field(default_factory=WeakSet)
-    # A change to any of the above makes a new target, and so starts this afresh.
+    # A change to any of the above makes a new object, and so starts this afresh.
     encoded: WeakKeyDictionary[Message, bytes] = field(default_factory=WeakKeyDictionary, init=False)
 
     @property
@@ -54,7 +54,7 @@ class ServerCapabilities:
         return re.search(family, self.endpoint.model, re.IGNORECASE) is not None
 
     def replay(self, reply: Reply) -> Json:
-        """Another model's data is dropped, and so is signed reasoning whose history has changed."""
+        """Returns a reply's data to send back: none of another model's, nor signed reasoning whose history changed."""
         if reply.compacted and (self.endpoint.api in ("anthropic", "responses") or self.is_a("claude")):
             return {}
         data = reply.replay or {}

@@ -29,7 +29,7 @@ def primary_price(settings: ModelSettings) -> Price | None:
 
 
 def is_small(name: str, parameters: float | None = None) -> bool:
-    """By the server's count of parameters, or by a size in the name, as in `qwen3:8b`."""
+    """Whether a model is small, by the server's count of parameters or by a size in its name, as in `qwen3:8b`."""
     if not parameters and (
         size := re.search(r"(?<![a-z\d.])(?:(\d+)x)?(\d+(?:\.\d+)?)([bm])(?![a-z\d])", name.lower())
     ):
@@ -38,7 +38,7 @@ def is_small(name: str, parameters: float | None = None) -> bool:
 
 
 def assumed_info(endpoint: Endpoint, window: int | None) -> ModelInfo:
-    """What holds until the server says otherwise."""
+    """Returns what is assumed of a model until its server says otherwise."""
     fixed = re.search(_FIXED_TEMPERATURE, endpoint.model, re.IGNORECASE)
     return ModelInfo(
         endpoint.name,
@@ -63,7 +63,7 @@ class Pricing:
         return self._entry.model.context_window if self._entry else None
 
     def cost(self, usage: Usage, written: int = 0) -> float | None:
-        """`written` is the part of the input that went into the cache."""
+        """Returns dollars, or None if no price is known. `written` is the input that went into the cache."""
         if price := self._price:
             fresh = usage.input_tokens - usage.cached_tokens
             cached = usage.cached_tokens * (price.input if price.cached is None else price.cached)

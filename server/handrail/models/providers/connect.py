@@ -28,7 +28,7 @@ async def primary_model(context: ModelContext) -> ServedModel:
 
 def other_model(name: str, primary: ServedModel, context: ModelContext) -> ServedModel:
     """Returns a fallback or memory model, without sending anything."""
-    name, shared = name.strip(), primary.target.endpoint
+    name, shared = name.strip(), primary.server.endpoint
     preset, model = split_name(name)
     if _is_file(name) and (not context.settings().base_url or (context.root / name).is_file()):
         return _from_file(name, context, None)

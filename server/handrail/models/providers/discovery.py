@@ -35,27 +35,27 @@ def first_guess(endpoint: Endpoint, window: int | None) -> ServerCapabilities:
     return ServerCapabilities(endpoint, assumed_info(endpoint, window), refused=frozenset(refused))
 
 
-async def discovered(target: ServerCapabilities, transport: Transport) -> ServerCapabilities:
-    """The same target if nothing was learned."""
-    endpoint = target.endpoint
+async def discovered(server: ServerCapabilities, transport: Transport) -> ServerCapabilities:
+    """Returns the capabilities with what the server reveals, or the same ones if it reveals nothing."""
+    endpoint = server.endpoint
     with suppress(TimeoutError):
         async with asyncio.timeout(_SECONDS):
             if endpoint.api == "ollama":
-                target = await _from_ollama(target, transport)
+                server = await _from_ollama(server, transport)
             elif endpoint.api == "anthropic":
                 record = await transport.ask(f"models/{quote(endpoint.model, safe='')}")
-                target = _with(
-                    target, window=_count(record, "max_input_tokens"), max_output=_count(record, "max_tokens")
+                server = _with(
+                    server, window=_count(record, "max_input_tokens"), max_output=_count(record, "max_tokens")
                 )
-            elif not (endpoint.hosted and target.info.window):
+            elif not (endpoint.hosted and server.info.window):
                 models = records(await transport.ask("models"), "data")
-                target = _from_listing(target, models)
+                server = _from_listing(server, models)
                 if endpoint.provider == "lmstudio" or any(m.get("owned_by") == "organization_owner" for m in models):
                     record = _named(records(await transport.ask("/api/v0/models"), "data"), endpoint.model)
-                    target = _with(target, window=_count(record, "loaded_context_length"))
+                    server = _with(server, window=_count(record, "loaded_context_length"))
                 elif endpoint.api == "chat" and not endpoint.hosted:
-                    target = _from_llamacpp(target, await transport.ask("/props"))
-    return target
+                    server = _from_llamacpp(server, await transport.ask("/props"))
+    return server
 
 
 def dig(data: Any, *path: str) -> Any:
@@ -78,50 +78,50 @@ def _named(models: list[Json], *names: str) -> Json:
     return next((model for model in models if model.get("id") in names), {})
 
 
-def _with(target: ServerCapabilities, **facts: Any) -> ServerCapabilities:
+def _with(server: ServerCapabilities, **facts: Any) -> ServerCapabilities:
     facts = {name: value for name, value in facts.items() if value is not None}
-    return replace(target, info=replace(target.info, **facts)) if facts else target
+    return replace(server, info=replace(server.info, **facts)) if facts else server
 
 
-def _from_listing(target: ServerCapabilities, models: list[Json]) -> ServerCapabilities:
-    record = _named(models, target.endpoint.model)
+def _from_listing(server: ServerCapabilities, models: list[Json]) -> ServerCapabilities:
+    record = _named(models, server.endpoint.model)
     if not record and len(models) == 1 and models[0].get("owned_by") == "llamacpp":  # it answers to any name
         record = models[0]
     if record.get("owned_by") == "llamacpp":
-        target = replace(target, llamacpp=True)
-    if _named(models, target.endpoint.model, f"{target.endpoint.model}:latest").get("owned_by") == "library":
-        target = replace(target, drops_messages=True)  # Ollama's compatible endpoint
+        server = replace(server, llamacpp=True)
+    if _named(models, server.endpoint.model, f"{server.endpoint.model}:latest").get("owned_by") == "library":
+        server = replace(server, drops_messages=True)  # Ollama's compatible endpoint
     if "max_model_len" in record:
-        target = replace(target, output_in_window=True)
+        server = replace(server, output_in_window=True)
     windows = [_count(record, "meta", "n_ctx"), *(_count(record, name) for name in _WINDOW_FIELDS)]
     parameters = _count(record, "meta", "n_params")
     return _with(
-        target,
+        server,
         window=next(filter(None, windows), None),
         max_output=_count(record, "top_provider", "max_completion_tokens") or _count(record, "max_completion_tokens"),
         small=is_small("", parameters) if parameters else None,
     )
 
 
-def _from_llamacpp(target: ServerCapabilities, props: Any) -> ServerCapabilities:
+def _from_llamacpp(server: ServerCapabilities, props: Any) -> ServerCapabilities:
     if not (settings := dig(props, "default_generation_settings")):
-        return target
+        return server
     if dig(props, "chat_template_caps", "supports_tools") is False:  # it would drop them in silence
-        target = replace(target, refused=target.refused | {"tools"})
+        server = replace(server, refused=server.refused | {"tools"})
     temperature = dig(settings, "params", "temperature")
     return _with(
-        replace(target, llamacpp=True),
+        replace(server, llamacpp=True),
         window=_count(settings, "n_ctx"),
         temperature=round(temperature, 3) if isinstance(temperature, float) else None,
     )
 
 
-async def _from_ollama(target: ServerCapabilities, transport: Transport) -> ServerCapabilities:
-    model = target.endpoint.model
+async def _from_ollama(server: ServerCapabilities, transport: Transport) -> ServerCapabilities:
+    model = server.endpoint.model
     if not (shown := await transport.ask("/api/show", {"model": model})):
-        return target
+        return server
     if isinstance(capabilities := dig(shown, "capabilities"), list) and "tools" not in capabilities:
-        target = replace(target, refused=target.refused | {"tools"})
+        server = replace(server, refused=server.refused | {"tools"})
     facts = dig(shown, "model_info")
     most = _count(facts, f"{dig(facts, 'general.architecture')}.context_length")
     running = records(await transport.ask("/api/ps"), "models")
@@ -130,7 +130,7 @@ async def _from_ollama(target: ServerCapabilities, transport: Transport) -> Serv
     window = int(chosen[1]) if chosen else max(loaded or 0, _OLLAMA_WINDOW)
     parameters = _count(facts, "general.parameter_count")
     return _with(
-        target,
+        server,
         window=most if dig(shown, "remote_host") else min(window, most or window),
         small=is_small("", parameters) if parameters else None,
     )

@@ -18,7 +18,7 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 @dataclass(frozen=True)
 class Endpoint:
-    """`name` is what the user sees, `model` what the server is sent. `provider` is empty for an unknown server."""
+    """Where a model is served. The user sees `name`, and the server `model`. An unknown server has no `provider`."""
 
     name: str
     model: str
@@ -49,13 +49,13 @@ class Endpoint:
         return self.hosted and _origin(self.url) == _origin(PRESETS[self.provider].url)
 
     def at(self, path: str) -> str:
-        """The URL of a path below the base URL, or with a leading slash, beside its `/v1`."""
+        """Returns the URL of a path below the base URL, or with a leading slash, beside its `/v1`."""
         parts = urlsplit(self.url)
         base = parts.path.removesuffix("/v1") if path.startswith("/") else f"{parts.path}/"
         return parts._replace(path=base + path).geturl()
 
     def without_query(self, text: str) -> str:
-        """A server may quote the URL, whose query may hold a key."""
+        """Hides the URL's query in a server's message, as it may hold a key."""
         query = urlsplit(self.url).query
         return text.replace(f"?{query}", f"?{REDACTED}") if query else text
 
@@ -82,7 +82,7 @@ def at_provider(preset: Preset, model: str, env: Mapping[str, str]) -> Endpoint:
 
 
 def at_base_url(base_url: str, name: str, context: ModelContext) -> Endpoint:
-    """Only a local server's prefix is taken off the name, as `openai/gpt-oss-20b` is a whole name at most servers."""
+    """Returns the endpoint at a URL. Only a local server's prefix leaves the name: `openai/gpt-oss-20b` is whole."""
     env, url = context.secrets.variables, _checked_url(base_url, "base_url")
     named, model = split_name(name) if name else (None, "")
     for preset in PRESETS.values():
@@ -99,7 +99,7 @@ def at_base_url(base_url: str, name: str, context: ModelContext) -> Endpoint:
 
 
 def as_primary(endpoint: Endpoint, context: ModelContext) -> Endpoint:
-    """`api` and `headers` are meant for the first model's endpoint, and for no other."""
+    """Applies the settings `api` and `headers`, which are meant for the first model's endpoint alone."""
     headers = {name.strip(): value.strip() for name, value in context.settings().headers.items()}
     for name, value in headers.items():
         if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):

@@ -36,12 +36,12 @@ class GgufModel(ServedModel):
             )
         self._program = program
         self._mark = longer_mark(watchdog.mark)
-        self._server: Process | None = None
+        self._process: Process | None = None
         endpoint = Endpoint(self._file.name, self._file.name, "http://127.0.0.1/v1", "chat", "llamacpp")
         super().__init__(endpoint, context, price)
 
     async def start(self) -> None:
-        if not (self._server and self._server.poll() is None):
+        if not (self._process and self._process.poll() is None):
             await self.aclose()
             try:
                 await self._wait_until_loaded(self._launch())
@@ -51,7 +51,7 @@ class GgufModel(ServedModel):
         await super().start()
 
     async def aclose(self) -> None:
-        server, self._server = self._server, None
+        server, self._process = self._process, None
         if server:
             await asyncio.to_thread(end_marked, self._mark, ())  # the program may be a script that starts the server
             server.kill()
@@ -63,16 +63,16 @@ class GgufModel(ServedModel):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         key = secrets.token_hex(16)  # or any web page or other user of this machine could reach the server
-        self._use_endpoint(replace(self.target.endpoint, url=f"http://127.0.0.1:{port}/v1", key=key))
+        self._use_endpoint(replace(self.server.endpoint, url=f"http://127.0.0.1:{port}/v1", key=key))
         self._context.notify(
             f"Starting llama-server with {self._file.name} ({self._file.stat().st_size / 1e6:,.0f} MB)."
         )
         command = [self._program, "-m", str(self._file), "--host", "127.0.0.1", "--port", str(port), "--jinja"]
         command += ["-c", str(settings.context_window or _WINDOW), "-np", "1", *settings.llama_server_args]
         env = command_environment(self._context.secrets, self._mark) | {"LLAMA_API_KEY": key}
-        self._server = start_process(command, env=env)
-        self._log_reader = asyncio.ensure_future(in_thread(partial(_last_lines, self._server)))
-        return self._server
+        self._process = start_process(command, env=env)
+        self._log_reader = asyncio.ensure_future(in_thread(partial(_last_lines, self._process)))
+        return self._process
 
     async def _wait_until_loaded(self, server: Process) -> None:
         began = told = time.monotonic()

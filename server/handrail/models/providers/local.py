@@ -14,7 +14,7 @@ _MOST_INSPECTED = 8
 
 
 async def detect(context: ModelContext, wanted: str) -> Endpoint | None:
-    """The first server on loopback that has the wanted model, or with none wanted, any."""
+    """Returns the first server on loopback that has the wanted model, or with none wanted, any model."""
     servers = [
         server
         for name in _DETECTED
@@ -29,7 +29,7 @@ async def detect(context: ModelContext, wanted: str) -> Endpoint | None:
 
 
 async def models_at(server: Endpoint, context: ModelContext) -> list[str]:
-    """The chat models, the likeliest choice first."""
+    """Returns a server's chat models, the likeliest choice first."""
     async with aclosing(Transport(server, context)) as transport:
         if server.api == "ollama":
             return await _at_ollama(transport)
@@ -45,7 +45,7 @@ async def models_at(server: Endpoint, context: ModelContext) -> list[str]:
 
 
 async def _at_ollama(transport: Transport) -> list[str]:
-    """Those with tools first, and of them the loaded ones. A cloud model is not local."""
+    """Returns Ollama's local models: those with tools first, and of them the loaded ones."""
     listed = records(await transport.ask("/api/tags"), "models")
     names = [m["name"] for m in listed if isinstance(m.get("name"), str) and not m.get("remote_host")]
     names = [name for name in names if "embed" not in name and not name.endswith("cloud")]

@@ -8,7 +8,7 @@ Api = Literal["chat", "responses", "anthropic", "ollama"]
 
 @dataclass(frozen=True)
 class Preset:
-    """`example` is the model that is offered. A provider without one is a server that the user runs."""
+    """A known provider. `example` is the model to offer; one without it is a server that the user runs."""
 
     name: str
     label: str

@@ -34,30 +34,30 @@ class ServedModel:
 
     def _use_endpoint(self, endpoint: Endpoint) -> None:
         self._transport = Transport(endpoint, self._context)
-        self.target = first_guess(endpoint, self._pricing.window)
+        self.server = first_guess(endpoint, self._pricing.window)
         self._asked = False
 
     @property
     def info(self) -> ModelInfo:
-        return self.target.info
+        return self.server.info
 
     async def start(self) -> None:
         if not self._asked:
-            self.target = await discovered(self.target, self._transport)
+            self.server = await discovered(self.server, self._transport)
             self._asked = True
-            if self.target.drops_messages:
+            if self.server.drops_messages:
                 self._context.notify("This looks like Ollama, which here drops old messages in silence.", "wrong_api")
 
     async def complete(self, request: Request, listen: Listener) -> Reply:
         try:
             reply = await self._negotiate(request, listen)
         except ModelError as error:
-            if error.kind in ("connection", "overloaded") and self.target.untested:
+            if error.kind in ("connection", "overloaded") and self.server.untested:
                 self._asked = False  # it may not have been up when it was asked
-            said = self._context.secrets.redact(self.target.endpoint.without_query(str(error)))
+            said = self._context.secrets.redact(self.server.endpoint.without_query(str(error)))
             message = f"{shorten(said).rstrip('. ')}.{self._advice(error.kind)}"
             status = f" (HTTP {error.status})" if isinstance(error, ServerError) and error.status != 200 else ""
-            endpoint = self.target.endpoint
+            endpoint = self.server.endpoint
             key = {"variable": endpoint.key_variable, "is_set": bool(endpoint.key)} if error.kind == "bad_key" else {}
             raise ModelError(
                 error.kind,
@@ -81,21 +81,21 @@ class ServedModel:
 
     async def _negotiate(self, request: Request, listen: Listener) -> Reply:
         """Sends the request, and again without whatever the server refuses. Only what then works is remembered."""
-        target, sent, resends = self.target, outgoing(request, self.target), 0
+        server, sent, resends = self.server, outgoing(request, self.server), 0
         while True:
             try:
-                reply = await self._exchange(sent, target, listen)
+                reply = await self._exchange(sent, server, listen)
             except ServerError as error:
-                ways = ((way, outgoing(request, way)) for way in workarounds(error, sent.request, target))
+                ways = ((way, outgoing(request, way)) for way in workarounds(error, sent.request, server))
                 workaround = next((way for way in ways if way[1].body != sent.body), None)
                 if workaround is None or resends == _MOST_RESENDS:
                     raise
-                (target, sent), resends = workaround, resends + 1
+                (server, sent), resends = workaround, resends + 1
             else:
-                self._remember(target, request)
+                self._remember(server, request)
                 return reply
 
-    async def _exchange(self, sent: Outgoing, target: ServerCapabilities, listen: Listener) -> Reply:
+    async def _exchange(self, sent: Outgoing, server: ServerCapabilities, listen: Listener) -> Reply:
         settings, reported, action = self._context.settings(), False, None
         if sent.as_action:
             from handrail.models.repair.actions import ActionReader
@@ -113,8 +113,8 @@ class ServedModel:
         async with aclosing(self._transport.stream(sent.wire.path, sent.body)) as chunks:
             draft = await read_reply(chunks, sent.wire, on_piece, _KEEP_ALIVE_PATIENCE * settings.stream_timeout)
         if settings.use_tiktoken and (not reported or self._context.has_budget()):
-            tokens.load_vocabulary(may_download=target.endpoint.official)
-        reply = draft.reply(self.info.name, target.origin)
+            tokens.load_vocabulary(may_download=server.endpoint.official)
+        reply = draft.reply(self.info.name, server.origin)
         return action.finish(reply) if action else reply
 
     def _priced(self, report: Report) -> Usage:
@@ -123,15 +123,15 @@ class ServedModel:
             return report.usage
         return report.usage.model_copy(update={"cost_usd": self._pricing.cost(report.usage, report.written)})
 
-    def _remember(self, target: ServerCapabilities, request: Request) -> None:
-        self.target = replace(target, untested=False) if target.untested else target
-        for setting in sorted((target.refused & _SAMPLING) - self._reported):
+    def _remember(self, server: ServerCapabilities, request: Request) -> None:
+        self.server = replace(server, untested=False) if server.untested else server
+        for setting in sorted((server.refused & _SAMPLING) - self._reported):
             if getattr(request.sampling, setting) not in (None, (), []):
                 self._reported.add(setting)
                 self._context.notify(f"{self.info.name} does not take the setting {setting}, so it is left out.")
 
     def _advice(self, kind: ErrorKind) -> str:
-        endpoint = self.target.endpoint
+        endpoint = self.server.endpoint
         match kind:
             case "no_money":
                 return " Add credit at the provider, or use another model."

@@ -34,8 +34,8 @@ _OUTPUT_LIMIT = r"max_\w*tokens|max(imum)? ?(output|completion) ?tokens|completi
 _LEAST_OUTPUT = 256
 
 
-def workarounds(error: ServerError, request: Request, target: ServerCapabilities) -> Iterator[ServerCapabilities]:
-    """What the error may teach, likeliest first. The caller takes the first that changes the request."""
+def workarounds(error: ServerError, request: Request, server: ServerCapabilities) -> Iterator[ServerCapabilities]:
+    """Yields changes that may avoid the error, likeliest first. The caller takes the first that alters the request."""
     if error.status == 200:
         return
 
@@ -43,8 +43,8 @@ def workarounds(error: ServerError, request: Request, target: ServerCapabilities
         return re.search(pattern, error.said, re.IGNORECASE) is not None
 
     def without(feature: Capability) -> ServerCapabilities:
-        info = replace(target.info, temperature=None) if feature == "temperature" else target.info
-        return replace(target, info=info, refused=target.refused | {feature})
+        info = replace(server.info, temperature=None) if feature == "temperature" else server.info
+        return replace(server, info=info, refused=server.refused | {feature})
 
     if error.kind == "context_overflow":
         # Some servers add the output limit to the input. With room left for a reply, that limit is at fault.
@@ -53,21 +53,21 @@ def workarounds(error: ServerError, request: Request, target: ServerCapabilities
             and request.tokens < 0.7 * error.window
             and says(rf"{_OUTPUT_LIMIT}|in the (completion|output)")
         ):
-            yield replace(target, info=replace(target.info, window=error.window), output_in_window=True)
+            yield replace(server, info=replace(server.info, window=error.window), output_in_window=True)
     elif error.kind == "server" and says(_SCHEMAS):
         yield from (without("strict"), without("schema"))
     elif error.kind == "bad_request":
         yield from (without(feature) for feature, words in _WORDS.items() if says(words))
         if says(_OUTPUT_LIMIT) and (limit := _stated_limit(str(error), request.sampling.max_tokens or 0)):
-            yield replace(target, info=replace(target.info, max_output=limit))
+            yield replace(server, info=replace(server.info, max_output=limit))
         if says(_REASONING):
             replies = (message for message in request.messages if isinstance(message, Reply))
-            yield replace(target, stale=WeakSet(replies))
+            yield replace(server, stale=WeakSet(replies))
         yield from (without("strict"), without("schema"))  # few servers say what they dislike about a schema
 
 
 def _stated_limit(message: str, sent: int) -> int | None:
-    """The largest number below what was sent; with none, half of that."""
+    """Returns the largest number in the message that is below what was sent, or else half of that."""
     numbers = [int(text.replace(",", "")) for text in re.findall(r"(?<![\w.-])\d[\d,]{2,9}(?![\w-])", message)]
     limit = max((number for number in numbers if _LEAST_OUTPUT * 2 <= number < sent), default=sent // 2)
     return limit if limit >= _LEAST_OUTPUT else None

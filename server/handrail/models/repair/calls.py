@@ -29,7 +29,7 @@ def repaired(reply: Reply, tools: Sequence[ToolSpec]) -> Reply:
 
 
 def without_placeholders(reply: Reply, tools: Sequence[ToolSpec]) -> Reply:
-    """Under a strict schema, a model writes null for an argument that it leaves out."""
+    """Removes the nulls that a model writes, under a strict schema, for arguments that it leaves out."""
     schemas = {tool.name: tool.parameters for tool in tools}
     calls = []
     for call in reply.calls:
@@ -58,7 +58,10 @@ def _with_arguments(call: ToolCall, arguments: Json) -> ToolCall:
 
 
 def _meant(name: str, names: Iterable[str]) -> str | None:
-    """The one tool that differs by case, marks or a typo. Words must start alike: `get_x` is no typo of `set_x`."""
+    """Returns the one tool that differs by case, marks or a typo.
+
+    `get_x` is no typo of `set_x`: initials must match.
+    """
     if name in names:
         return name
     from rapidfuzz.distance import OSA

@@ -45,7 +45,7 @@ def _is_closed(string: str) -> bool:
 
 
 def _is_plain(skeleton: str) -> bool:
-    """One object, with no stray words (a sign of unescaped quotes), that does not break off before or in a value."""
+    """Whether it is one object, not cut inside a value, and without stray words, which mean unescaped quotes."""
     shape = re.sub(r'"@\d+@"(?=\s*+[:,}\]]|\s+"|\s*+\Z)', '"', skeleton)
     shape = re.sub(r"(?<=[{,])\s*+[A-Za-z_]\w*+\s*+:", '":', shape)
     shape = re.sub(r"(?i)(?<=[:,\[])\s*+(?:true|false|null|none|-?\d++(?:\.\d++)?)(?=\s*+[,}\]])", '"', shape)

@@ -25,7 +25,7 @@ _MOST_STARTS = 16
 
 
 def calls_at_end(text: str) -> tuple[str, list[ToolCall]]:
-    """The text before the calls, and the calls."""
+    """Returns the text before the calls, and the calls."""
     if len(text) <= limits.ARGUMENT_CHARS:
         for start in islice(_START.finditer(text), _MOST_STARTS):
             lead, rest = text[: start.start()], text[start.start() :].strip()
@@ -38,7 +38,7 @@ def calls_at_end(text: str) -> tuple[str, list[ToolCall]]:
 
 
 def _is_quoted(lead: str, fenced: bool) -> bool:
-    """A fence is how people quote, so there the model must also say that it acts."""
+    """Whether what follows is an example. Before a fence, the model must also say that it acts."""
     line = lead.rpartition("\n")[2]
     if lead.count("```") % 2 or line.count("`") % 2 or line.startswith((">", "    ")):
         return True
@@ -48,7 +48,7 @@ def _is_quoted(lead: str, fenced: bool) -> bool:
 
 
 def _calls(text: str) -> list[ToolCall]:
-    """All of the text must be calls."""
+    """Returns the calls in the text, or none unless all of it is calls."""
     calls = []
     for block in filter(str.strip, _TAG.split(text, limits.CALLS_PER_REPLY + 1)):
         block = block.strip().removesuffix("</tool_call>").strip()
@@ -79,7 +79,7 @@ def _json_calls(block: str) -> list[ToolCall]:
 
 
 def _xml_call(block: str) -> list[ToolCall]:
-    """`<function=NAME><parameter=KEY>VALUE</parameter></function>`, or JSON in place of the parameters."""
+    """Reads `<function=NAME><parameter=KEY>VALUE</parameter></function>`, or JSON in place of the parameters."""
     if not block.endswith("</function>"):
         return []
     name, _, body = block.removeprefix("<function=").removesuffix("</function>").partition(">")

@@ -21,16 +21,16 @@ _LEAST_THINKING = 1_024
 _THINKING_BUDGETS = {"minimal": _LEAST_THINKING, "low": 2_048, "medium": 8_192}
 
 
-def _body(request: Request, target: ServerCapabilities) -> Json:
+def _body(request: Request, server: ServerCapabilities) -> Json:
     sampling = request.sampling
-    cache = _CACHED if request.purpose == "reply" and target.takes("cache") else None  # a write costs extra
+    cache = _CACHED if request.purpose == "reply" and server.takes("cache") else None  # a write costs extra
     turns = groupby(request.messages, lambda message: b"assistant" if isinstance(message, Reply) else b"user")
     messages = common.json_list(
-        b'{"role": "%b", "content": [%b]}' % (role, b", ".join(common.encoded(group, target, _blocks)))
+        b'{"role": "%b", "content": [%b]}' % (role, b", ".join(common.encoded(group, server, _blocks)))
         for role, group in turns
     )
     return present(
-        model=target.endpoint.model,
+        model=server.endpoint.model,
         max_tokens=sampling.max_tokens,
         system=[present(type="text", text=request.system, cache_control=cache)] if request.system else None,
         messages=messages,
@@ -40,7 +40,7 @@ def _body(request: Request, target: ServerCapabilities) -> Json:
         temperature=sampling.temperature,
         top_p=sampling.top_p,
         stop_sequences=list(sampling.stop),
-        **_thinking(request, target),
+        **_thinking(request, server),
     )
 
 
@@ -50,11 +50,11 @@ def _tool(tool: ToolSpec, strict: bool) -> Json:
     return definition
 
 
-def _thinking(request: Request, target: ServerCapabilities) -> Json:
+def _thinking(request: Request, server: ServerCapabilities) -> Json:
     effort = request.sampling.reasoning_effort
     if effort in (None, "none"):
         return {}
-    if target.takes("adaptive_thinking"):
+    if server.takes("adaptive_thinking"):
         return {
             "thinking": {"type": "adaptive", "display": "summarized"},
             "output_config": {"effort": "low" if effort == "minimal" else effort},
@@ -63,12 +63,12 @@ def _thinking(request: Request, target: ServerCapabilities) -> Json:
     replies = (message for message in reversed(request.messages) if isinstance(message, Reply))
     chain = list(takewhile(lambda reply: reply.calls, replies))
     budget = min(_THINKING_BUDGETS.get(effort, 16_384), (request.sampling.max_tokens or 0) // 2)
-    if budget < _LEAST_THINKING or (chain and not target.replay(chain[-1])):
+    if budget < _LEAST_THINKING or (chain and not server.replay(chain[-1])):
         return {}
     return {"thinking": {"type": "enabled", "budget_tokens": budget}}
 
 
-def _blocks(message: Message, target: ServerCapabilities) -> list[Json]:
+def _blocks(message: Message, server: ServerCapabilities) -> list[Json]:
     match message:
         case Prompt():
             images = [
@@ -80,7 +80,7 @@ def _blocks(message: Message, target: ServerCapabilities) -> list[Json]:
             result = {"tool_use_id": common.fitting_id(message.call_id, _ID), "content": message.text or NOTHING}
             return [{"type": "tool_result", **result, **present(is_error=message.failed or None)}]
         case Reply():
-            parts = list(common.in_order(message, target.replay(message).get("layout", ())))
+            parts = list(common.in_order(message, server.replay(message).get("layout", ())))
             if not any(part for _, part in parts):
                 parts = [({}, NOTHING)]
             return [_block(part) if part else entry["reasoning"] for entry, part in parts]
@@ -163,7 +163,7 @@ class _Reader:
             self._draft.replay["layout"] = layout
 
     def _count(self, usage: Json | None) -> None:
-        """Counts are cumulative, and the cached ones lie outside `input_tokens`."""
+        """Reports usage. The counts are cumulative, and the cached ones lie outside `input_tokens`."""
         self._usage |= {name: count for name, count in (usage or {}).items() if count}
         fresh, output, cached, written = (
             self._usage.get(f"{name}_tokens", 0)

@@ -16,24 +16,24 @@ _FINISHES: dict[str, Finish] = {"length": "length", "model_length": "length", "c
 _UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
 
 
-def _body(request: Request, target: ServerCapabilities) -> Json:
-    sampling, provider = request.sampling, target.endpoint.provider
-    history = request.messages if target.takes("loose_roles") else common.alternating(request.messages)
+def _body(request: Request, server: ServerCapabilities) -> Json:
+    sampling, provider = request.sampling, server.endpoint.provider
+    history = request.messages if server.takes("loose_roles") else common.alternating(request.messages)
     system = [{"role": "system", "content": request.system}] if request.system else []
     dialect: Dialect | None = "openai" if request.strict else None
     body = present(
-        model=target.endpoint.model,
-        messages=common.json_list([*system, *common.encoded(history, target, _message)]),
+        model=server.endpoint.model,
+        messages=common.json_list([*system, *common.encoded(history, server, _message)]),
         tools=[{"type": "function", "function": tool_definition(tool, dialect)} for tool in request.tools],
         stream=True,
-        stream_options={"include_usage": True} if target.takes("stream_options") else None,
+        stream_options={"include_usage": True} if server.takes("stream_options") else None,
         temperature=sampling.temperature,
         top_p=sampling.top_p,
         stop=list(sampling.stop),
         reasoning_effort=sampling.reasoning_effort,
-        **{"max_tokens" if target.takes("max_tokens") else "max_completion_tokens": sampling.max_tokens},
+        **{"max_tokens" if server.takes("max_tokens") else "max_completion_tokens": sampling.max_tokens},
     )
-    if provider == "openrouter" and target.is_a("claude") and target.takes("cache") and request.tools:
+    if provider == "openrouter" and server.is_a("claude") and server.takes("cache") and request.tools:
         body["cache_control"] = {"type": "ephemeral"}
     if provider == "openrouter" and (effort := body.pop("reasoning_effort", None)):
         body["reasoning"] = {"effort": effort}
@@ -44,7 +44,7 @@ def _schema_fields(schema: Json) -> Json:
     return {"response_format": {"type": "json_schema", "json_schema": {"name": "action", "schema": schema}}}
 
 
-def _message(message: Message, target: ServerCapabilities) -> Json:
+def _message(message: Message, server: ServerCapabilities) -> Json:
     match message:
         case Prompt(images=[]):
             return {"role": "user", "content": message.text}
@@ -52,25 +52,25 @@ def _message(message: Message, target: ServerCapabilities) -> Json:
             images = [{"type": "image_url", "image_url": {"url": common.data_url(image)}} for image in message.images]
             return {"role": "user", "content": [{"type": "text", "text": message.text or NOTHING}, *images]}
         case Result():
-            return {"role": "tool", "tool_call_id": _id(message.call_id, target), "content": message.text}
+            return {"role": "tool", "tool_call_id": _id(message.call_id, server), "content": message.text}
         case Reply():
-            return _reply(message, target)
+            return _reply(message, server)
 
 
-def _id(call_id: str, target: ServerCapabilities) -> str:
-    if not target.takes("loose_roles") or target.endpoint.provider == "mistral":
+def _id(call_id: str, server: ServerCapabilities) -> str:
+    if not server.takes("loose_roles") or server.endpoint.provider == "mistral":
         return common.fitting_id(call_id, "[A-Za-z0-9]{9}")
-    if target.is_a("claude"):
+    if server.is_a("claude"):
         return common.fitting_id(call_id, r"[\w-]{1,40}")
-    return common.fitting_id(call_id, ".{1,40}" if target.is_a(r"gpt-\d|\bo\d") else ".+")
+    return common.fitting_id(call_id, ".{1,40}" if server.is_a(r"gpt-\d|\bo\d") else ".+")
 
 
-def _reply(reply: Reply, target: ServerCapabilities) -> Json:
-    replay = target.replay(reply)
-    extras = replay.get("calls") or ([] if target.takes("unsigned_calls") else [_UNSIGNED])
+def _reply(reply: Reply, server: ServerCapabilities) -> Json:
+    replay = server.replay(reply)
+    extras = replay.get("calls") or ([] if server.takes("unsigned_calls") else [_UNSIGNED])
     calls = [
         {
-            "id": _id(call.id, target),
+            "id": _id(call.id, server),
             "type": "function",
             "function": {"name": common.fitting_name(call.name), "arguments": common.arguments_text(call)},
             **(extra or {}),
@@ -82,8 +82,8 @@ def _reply(reply: Reply, target: ServerCapabilities) -> Json:
         message["reasoning_details"] = details
     elif field := replay.get("reasoning_field"):
         message[field] = reply.reasoning
-    elif calls and not target.takes("bare_calls"):
-        message["reasoning_content"] = reply.reasoning if reply.model == target.info.name else ""
+    elif calls and not server.takes("bare_calls"):
+        message["reasoning_content"] = reply.reasoning if reply.model == server.info.name else ""
     return message | present(extra_content=replay.get("extra_content"))
 
 
@@ -133,7 +133,10 @@ class _Reader:
                 self._draft.add_text("reasoning", thought.get("text"))
 
     def _call_of(self, fragment: Json, function: Json) -> OpenCall:
-        """Some servers give no index, or the same one to every call. Others repeat the id and name throughout."""
+        """Returns a fragment's call.
+
+        Servers may give no index, one index for all, or the id and name in each fragment.
+        """
         calls, index = self._draft.calls, fragment.get("index")
         call_id, name = fragment.get("id"), function.get("name")
         if index is not None:
@@ -151,7 +154,7 @@ class _Reader:
         return call or self._draft.open_call()
 
     def _detail(self, detail: Json) -> None:
-        """OpenRouter streams each block of reasoning in fragments, and wants the blocks back."""
+        """Joins the fragments of OpenRouter's reasoning into the blocks that it wants back."""
         details = self._draft.replay.setdefault("reasoning_details", [])
         last = details[-1] if details else {}
         grows = next((name for name in ("text", "summary") if name in last), None)

@@ -35,7 +35,7 @@ def present(**fields: Any) -> Json:
 
 
 def to_json(value: Any) -> bytes:
-    """Bytes are JSON already. A lone surrogate becomes "?", as servers refuse its escape."""
+    """Encodes a value; bytes are JSON already. A lone surrogate becomes "?", as servers refuse its escape."""
     return value if isinstance(value, bytes) else json.dumps(value, ensure_ascii=False).encode(errors="replace")
 
 
@@ -49,33 +49,33 @@ def json_list(items: Iterable[Any]) -> bytes:
 
 def encoded(
     messages: Iterable[Message],
-    target: ServerCapabilities,
+    server: ServerCapabilities,
     render: Callable[[Message, ServerCapabilities], Json | list[Json]],
 ) -> Iterator[bytes]:
-    """Each message is encoded once, or a round's time would grow with the history."""
-    known = target.encoded
+    """Yields each message as JSON. Each is encoded only once, or a round's time would grow with the history."""
+    known = server.encoded
     for message in messages:
         if (data := known.get(message)) is None:
-            items = render(message, target)
+            items = render(message, server)
             data = known[message] = b", ".join(map(to_json, items if isinstance(items, list) else [items]))
         yield data
 
 
 def fitting_id(call_id: str, pattern: str) -> str:
-    """The id if the provider takes it; else nine alphanumerics, which all do."""
+    """Returns the id if the provider takes it, and else nine alphanumerics, which all do."""
     if re.fullmatch(pattern, call_id, re.ASCII):
         return call_id
     return hashlib.sha256(call_id.encode(errors="replace")).hexdigest()[:9]
 
 
 def fitting_name(name: str) -> str:
-    """A model may have called a tool by a name that no provider takes back."""
+    """Returns a tool's name in a form that every provider takes back, whatever the model wrote."""
     name = re.sub(r"[^A-Za-z0-9_-]", "_", name)
     return (name if name[:1].isalpha() or name[:1] == "_" else f"_{name}")[:64]
 
 
 def arguments_object(call: ToolCall) -> Json | None:
-    """None for broken arguments, which would make a server refuse every later request."""
+    """Returns a call's arguments, or None for broken ones, which would make a server refuse every later request."""
     arguments = parse_object(call.arguments)
     if call.arguments.count("{") + call.arguments.count("[") <= limits.ARGUMENT_DEPTH:
         return arguments
@@ -91,7 +91,7 @@ def data_url(image: Image) -> str:
 
 
 def in_order(reply: Reply, layout: Sequence[Json]) -> Iterator[tuple[Json, str | ToolCall | None]]:
-    """A reply's parts as the server sent them, each with its entry in the layout.
+    """Yields a reply's parts as the server sent them, each with its entry in the layout.
 
     An entry holds a block of `reasoning`, or the `length` of a piece of the text, or else stands for the next call.
     """
@@ -114,7 +114,7 @@ def in_order(reply: Reply, layout: Sequence[Json]) -> Iterator[tuple[Json, str |
 
 
 def alternating(messages: Sequence[Message]) -> Iterator[Message]:
-    """For templates that take no prompt straight after a prompt or a result."""
+    """Yields the messages for a template that takes no prompt straight after a prompt or a result."""
     held: Message | None = None
     for message in messages:
         if isinstance(message, Prompt) and isinstance(held, Prompt):

@@ -21,7 +21,7 @@ class Report:
 
 @dataclass
 class OpenCall:
-    """`extra` is what the provider attached, and wants back with the call."""
+    """A call that still streams. `extra` is what the provider attached, and wants back with the call."""
 
     id: str = ""
     name: str = ""
@@ -71,7 +71,7 @@ class Draft:
         return self.calls[-1]
 
     def extend(self, call: OpenCall, *, id: Any = None, name: Any = None, arguments: Any = None) -> None:
-        """The id and name are set once; arguments are appended, and may come as an object."""
+        """Adds to a call. The id and name are set once; arguments are appended, and may come as an object."""
         call.id = call.id or self.counted(str(id) if isinstance(id, int) else id)
         call.name = call.name or self.counted(name)
         if isinstance(arguments, dict | list):
@@ -81,7 +81,7 @@ class Draft:
             self.pending.append(Delta("arguments", text))
 
     def report(self, input: Any, output: Any, cached: Any = 0, written: Any = 0, cost: Any = None) -> None:
-        """All zeros is how some servers say that they do not count."""
+        """Passes on the server's usage, unless it is all zeros, as from a server that does not count."""
         total, output, cached, written = (max(int(count or 0), 0) for count in (input, output, cached, written))
         if max(total, output) > limits.REPLY_CHARS**2:
             raise ValueError("a token count is out of range")
@@ -92,7 +92,7 @@ class Draft:
             self.pending.append(Report(usage, min(written, total - cached)))
 
     def counted(self, text: Any) -> str:
-        """All that a reply keeps passes through here."""
+        """Returns the text, after counting it against the limit on a reply's size."""
         if not isinstance(text, str | None):
             raise TypeError(f"{type(text).__name__} in place of text")
         self.size += len(text or "")
@@ -105,7 +105,7 @@ class Draft:
         return data
 
     def reply(self, model: str, origin: str) -> Reply:
-        """`origin` marks the replay data as one model's own."""
+        """Returns the finished reply. `origin` marks the replay data as one model's own."""
         finish = self.finish or "complete"
         calls = []
         for call in self.calls:
@@ -125,14 +125,14 @@ class Draft:
 
 
 def grow(block: Json, name: str, piece: str) -> None:
-    """Taken out of the block first, a string grows in place. Copying it for each piece would take quadratic time."""
+    """Appends to a string in the block. It is taken out first, so that it grows in place and is not copied."""
     text = block.pop(name, None) or ""
     text += piece
     block[name] = text
 
 
 def parse_object(text: str) -> Json | None:
-    """Strict JSON, as a server will read it."""
+    """Returns the object if the text is strict JSON, as a server will read it, and else None."""
     try:
         value = _STRICT.decode(text)
     except (ValueError, RecursionError):
@@ -150,5 +150,5 @@ _STRICT = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
 
 
 def _joined(pieces: list[str]) -> str:
-    """Two events may each hold half of a surrogate pair."""
+    """Joins streamed pieces, two of which may each hold half of a surrogate pair."""
     return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -11,12 +11,12 @@ from handrail.models.wires.draft import Draft
 from handrail.models.wires.schemas import tool_definition
 
 
-def _body(request: Request, target: ServerCapabilities) -> Json:
+def _body(request: Request, server: ServerCapabilities) -> Json:
     sampling = request.sampling
     system = [{"role": "system", "content": request.system}] if request.system else []
     return present(
-        model=target.endpoint.model,
-        messages=common.json_list([*system, *common.encoded(request.messages, target, _message)]),
+        model=server.endpoint.model,
+        messages=common.json_list([*system, *common.encoded(request.messages, server, _message)]),
         tools=[{"type": "function", "function": tool_definition(tool, None)} for tool in request.tools],
         stream=True,
         truncate=False,
@@ -32,7 +32,7 @@ def _body(request: Request, target: ServerCapabilities) -> Json:
     )
 
 
-def _message(message: Message, target: ServerCapabilities) -> Json:
+def _message(message: Message, server: ServerCapabilities) -> Json:
     match message:
         case Prompt():
             return present(role="user", content=message.text, images=[image.data for image in message.images])
@@ -43,7 +43,7 @@ def _message(message: Message, target: ServerCapabilities) -> Json:
                 {"id": call.id, "function": {"name": call.name, "arguments": common.arguments_object(call) or {}}}
                 for call in message.calls
             ]
-            thinking = message.reasoning if target.replay(message) else None
+            thinking = message.reasoning if server.replay(message) else None
             return present(role="assistant", content=message.text, thinking=thinking, tool_calls=calls)
 
 

@@ -14,7 +14,7 @@ _ESTIMATE_MARGIN = 1.3
 
 @dataclass(frozen=True)
 class Outgoing:
-    """With `as_action`, the reply will be one JSON action."""
+    """An encoded request. With `as_action`, the reply will be one JSON action."""
 
     request: Request
     wire: WireFormat
@@ -22,35 +22,35 @@ class Outgoing:
     body: bytes = field(repr=False)
 
 
-def outgoing(request: Request, target: ServerCapabilities) -> Outgoing:
-    wire: WireFormat = importlib.import_module(f"handrail.models.wires.{target.endpoint.api}").WIRE
-    wants_schema = (request.strict and target.llamacpp and target.takes("schema")) or not target.takes("tools")
+def outgoing(request: Request, server: ServerCapabilities) -> Outgoing:
+    wire: WireFormat = importlib.import_module(f"handrail.models.wires.{server.endpoint.api}").WIRE
+    wants_schema = (request.strict and server.llamacpp and server.takes("schema")) or not server.takes("tools")
     as_action = bool(request.tools and wire.schema_fields and wants_schema)
-    strict = request.strict and target.takes("strict") and not target.llamacpp
-    request = replace(request, sampling=_sampling(request, target), strict=strict)
+    strict = request.strict and server.takes("strict") and not server.llamacpp
+    request = replace(request, sampling=_sampling(request, server), strict=strict)
     if as_action and wire.schema_fields:
         from handrail.models.repair.actions import action_schema, asking_for_action
 
-        body = wire.body(asking_for_action(request, template_has_tools=target.takes("tools")), target)
-        body |= wire.schema_fields(action_schema(request.tools)) if target.takes("schema") else {}
+        body = wire.body(asking_for_action(request, template_has_tools=server.takes("tools")), server)
+        body |= wire.schema_fields(action_schema(request.tools)) if server.takes("schema") else {}
     else:
-        body = wire.body(request, target)
+        body = wire.body(request, server)
     return Outgoing(request, wire, as_action, json_object(body))
 
 
-def _sampling(request: Request, target: ServerCapabilities) -> Sampling:
-    wanted, info = request.sampling, target.info
+def _sampling(request: Request, server: ServerCapabilities) -> Sampling:
+    wanted, info = request.sampling, server.info
     limit = wanted.max_tokens
-    if limit is None and target.endpoint.api == "anthropic":
+    if limit is None and server.endpoint.api == "anthropic":
         limit = _ANTHROPIC_OUTPUT if info.max_output else _ANTHROPIC_OUTPUT_IF_UNKNOWN
     if limit and info.max_output:
         limit = min(limit, info.max_output)
-    if limit and info.window and target.output_in_window:
+    if limit and info.window and server.output_in_window:
         limit = min(limit, max(info.window - round(request.tokens * _ESTIMATE_MARGIN), info.window // 20))
     return Sampling(
-        wanted.temperature if target.takes("temperature") else None,
-        wanted.top_p if target.takes("top_p") else None,
+        wanted.temperature if server.takes("temperature") else None,
+        wanted.top_p if server.takes("top_p") else None,
         limit,
-        wanted.stop if target.takes("stop") else (),
-        wanted.reasoning_effort if target.takes("reasoning_effort") else None,
+        wanted.stop if server.takes("stop") else (),
+        wanted.reasoning_effort if server.takes("reasoning_effort") else None,
     )

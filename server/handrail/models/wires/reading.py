@@ -21,7 +21,7 @@ _MISSHAPEN = (ValueError, TypeError, AttributeError, LookupError, OverflowError,
 async def read_reply(
     chunks: AsyncIterator[bytes], wire: WireFormat, on_piece: Callable[[Delta | Report], None], idle_seconds: float
 ) -> Draft:
-    """`idle_seconds` is the seconds for which a server may send keep-alives and nothing else."""
+    """Reads a stream into a draft. A server may send only keep-alives for `idle_seconds`."""
     draft, frames = Draft(), Frames(json_lines=wire.json_lines)
     read = wire.reader(draft)
 

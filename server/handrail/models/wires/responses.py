@@ -15,29 +15,29 @@ _ID = ".{1,64}"
 _LEAST_OUTPUT = 16
 
 
-def _body(request: Request, target: ServerCapabilities) -> Json:
+def _body(request: Request, server: ServerCapabilities) -> Json:
     sampling, effort = request.sampling, request.sampling.reasoning_effort
     dialect: Dialect | None = "openai" if request.strict else None
-    encrypted = target.takes("encrypted_reasoning") and (effort or target.is_a(OPENAI_REASONS))
+    encrypted = server.takes("encrypted_reasoning") and (effort or server.is_a(OPENAI_REASONS))
     cache_key = hashlib.sha256(request.system.encode(errors="replace")).hexdigest()[:32]
     return present(
-        model=target.endpoint.model,
+        model=server.endpoint.model,
         instructions=request.system or None,
-        input=common.json_list(common.encoded(request.messages, target, _items)),
+        input=common.json_list(common.encoded(request.messages, server, _items)),
         # Left out, `strict` is on, and optional arguments arrive filled with "" and 0.
         tools=[{"type": "function", "strict": False, **tool_definition(tool, dialect)} for tool in request.tools],
         stream=True,
         store=False,
         include=["reasoning.encrypted_content"] if encrypted else None,
-        prompt_cache_key=cache_key if target.takes("cache") else None,
+        prompt_cache_key=cache_key if server.takes("cache") else None,
         temperature=sampling.temperature,
         top_p=sampling.top_p,
         max_output_tokens=sampling.max_tokens and max(sampling.max_tokens, _LEAST_OUTPUT),
-        reasoning=effort and present(effort=effort, summary="auto" if target.takes("reasoning_summary") else None),
+        reasoning=effort and present(effort=effort, summary="auto" if server.takes("reasoning_summary") else None),
     )
 
 
-def _items(message: Message, target: ServerCapabilities) -> list[Json]:
+def _items(message: Message, server: ServerCapabilities) -> list[Json]:
     match message:
         case Prompt():
             images = [
@@ -50,12 +50,12 @@ def _items(message: Message, target: ServerCapabilities) -> list[Json]:
             call_id = common.fitting_id(message.call_id, _ID)
             return [{"type": "function_call_output", "call_id": call_id, "output": message.text}]
         case Reply():
-            return _reply(message, target) or [{"role": "assistant", "content": NOTHING}]
+            return _reply(message, server) or [{"role": "assistant", "content": NOTHING}]
 
 
-def _reply(reply: Reply, target: ServerCapabilities) -> list[Json]:
+def _reply(reply: Reply, server: ServerCapabilities) -> list[Json]:
     items = []
-    for entry, part in common.in_order(reply, target.replay(reply).get("layout", ())):
+    for entry, part in common.in_order(reply, server.replay(reply).get("layout", ())):
         if part is None:
             items.append(entry["reasoning"])
         elif not isinstance(part, str):
@@ -75,7 +75,7 @@ def _reply(reply: Reply, target: ServerCapabilities) -> list[Json]:
 
 
 class _Reader:
-    """Deltas are for the eye. The finished item counts, so a server may leave them out."""
+    """Reads a response's events. Deltas are only shown and the finished item counts, as a server may send none."""
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft

@@ -20,7 +20,7 @@ class _NotStrictError(Exception):
 
 
 def tool_definition(tool: ToolSpec, dialect: Dialect | None) -> Json:
-    """A tool whose schema cannot be made strict is sent as it is."""
+    """Returns a tool's definition, with a strict schema if the dialect can express it."""
     definition = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
     closed = closed_schema(tool, dialect) if dialect else None
     return definition | {"parameters": closed, "strict": True} if closed else definition

@@ -34,5 +34,5 @@ class ThinkTags:
         return [Delta("reasoning", thought), Delta("text", text)]
 
     def rest(self) -> Delta:
-        """What was held back as the possible start of a tag."""
+        """Returns what was held back as the possible start of a tag."""
         return Delta("reasoning" if self._at == "inside" else "text", self._held)
