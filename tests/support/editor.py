@@ -90,6 +90,9 @@ def running_editor(folder):
     (folder / "config.yaml").write_text("auth: none\n")
     env = _environment() | {
         "EXTENSIONS_GALLERY": "{}",
+        # Or the editor takes PATH from a login shell, misses our uv, and offers to download one.
+        "VSCODE_CLI": "1",
+        "UV_PYTHON_DOWNLOADS": "never",
         "HANDRAIL_HOME": str(folder / "home"),
         "HANDRAIL_DETECT_LOCAL": "false",
         "HANDRAIL_RETRY_DELAY": "0.001",
