@@ -26,8 +26,10 @@ export function createActions({ context, supervisor, chat, approvals, diffs, men
     },
     getPython: () => void supervisor.restart(true),
 
-    send: async (draft, steer) =>
-      chat.request(steer ? "handrail/turn/steer" : "handrail/turn/start", await message(draft)),
+    send: async (draft, steer) => {
+      if (await chat.catchUp()) throw new Error("Plan mode was turned off elsewhere, so the message was not sent.");
+      return chat.request(steer ? "handrail/turn/steer" : "handrail/turn/start", await message(draft));
+    },
     resend: async (to, draft, files) => {
       await chat.request("handrail/turn/cancel", {});
       await chat.request("handrail/session/rewind", { to, files });

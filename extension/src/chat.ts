@@ -31,6 +31,7 @@ export class Chat {
   private problem?: string;
   private activity = new Activity();
   private batch: ChatEvent[] = [];
+  private lastSeq = 0;
   private stateIsNew = false;
   private timer?: NodeJS.Timeout;
   private changes: Promise<unknown> = Promise.resolve();
@@ -79,6 +80,7 @@ export class Chat {
 
   onEvent(event: ChatEvent): void {
     if (event.sessionId !== this.current?.sessionId) return;
+    this.lastSeq = Math.max(this.lastSeq, event.seq);
     this.batch.push(event);
     this.publish(this.activity.apply(event));
     if (event.type !== "turn_ended") return;
@@ -106,6 +108,15 @@ export class Chat {
       this.problem = messageOf(error);
     }
     this.publish();
+  }
+
+  /** Shows what another front end has done in this chat. Returns whether that ended the plan mode that was shown. */
+  async catchUp(): Promise<boolean> {
+    if (!this.info || this.activity.busy) return false;
+    const planned = this.info.plan;
+    const [last] = (await this.request("handrail/session/load", { limit: 1 })).events;
+    if (last && last.seq > this.lastSeq) await this.sync(true);
+    return planned && !this.info?.plan;
   }
 
   /** Opens a stored session, or else a new one in `folder`. Returns false if the user keeps the running turn. */
@@ -176,6 +187,7 @@ export class Chat {
     }
     this.activity.queue = { steering: info.steering, followUps: info.followUps };
     this.info = info;
+    this.lastSeq = events.at(-1)?.seq ?? 0;
     this.batch = [];
     this.panel.post({ type: "reset", ...paged([...events, ...this.activity.streamed]) });
     await this.remember(chat);

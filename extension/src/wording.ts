@@ -13,7 +13,7 @@ const WAY_ON: Record<string, string> = {
   no_model: "Choose a model.",
   model_not_named: "Choose one.",
   missing_key: "Store one.",
-  bad_key: "Store a valid key.",
+  bad_key: "First store a valid key.",
   budget_lapsed: "To keep to one, set it in Handrail's settings.",
   wrong_folder: "Open that folder to go on in it.",
   missing_folder: "If it was renamed or moved, open this chat from the history in its new place.",

@@ -72,7 +72,25 @@ def test_flags_beat_what_is_stored_and_hold_for_one_run(project, model):
     assert (writes("--plan"), writes()) == ([], ["a.txt"])
     assert model.requests[-1]["model"] == "m"
     project.command(*project.model_flags, "--continue", stdin="/plan")
-    assert writes() == []
+    assert (writes(), writes("--no-plan"), writes()) == ([], ["a.txt"], [])
+
+
+def test_a_run_names_what_the_session_brings_along_and_its_own_message_comes_last(project, model, serve):
+    client = serve()
+    client.handlers["handrail/approve"] = lambda _: NO_ANSWER
+    session = client.new_session()
+    model.play(write("a.txt", "a"))
+    client.request("handrail/turn/start", sessionId=session, text="Go.")
+    wait_for(lambda: client.messages("handrail/approve"))
+    client.request("handrail/turn/steer", sessionId=session, text="Rename it all.")
+    client.request("handrail/session/configure", sessionId=session, settings={"approve": "all"})
+    kill(client)
+
+    shown = project.run("--continue", "Rename nothing.").stderr
+
+    assert 'keeps its own settings: approve = "all"' in shown
+    assert "still waits, and is sent in this turn: Rename it all." in shown
+    assert model.text().index("Rename it all.") < model.text().index("Rename nothing.")
 
 
 def test_another_process_sees_a_change_at_its_next_turn(project, model, serve):

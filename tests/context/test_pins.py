@@ -38,15 +38,19 @@ def test_go_with_remarks_keeps_the_task_and_its_latest_plan_across_a_restart(pro
     for n in range(30):
         project.write(f"{n}.txt", fetch(n, 400))
     reads = [call("read_file", path=f"{n}.txt") for n in range(30)]
-    project.model.play(f"A first plan: {fetch(-3, 400)}", PLAN, *reads[:15], "Half is done.", *reads[15:])
+    project.model.play(
+        "A first plan.", PLAN, f"The tests cover it: {fetch(-3, 400)}", *reads[:15], "Half is done.", *reads[15:]
+    )
     flags = [*project.model_flags, "--context-window", "8000", "--profile", "default"]
 
-    project.command(*flags, stdin=f"/plan {GOAL}\nMake it simpler.\n/go mind the tests, and keep the old names")
+    project.command(
+        *flags, stdin=f"/plan {GOAL}\nMake it simpler.\nIs it safe?\n/go mind the tests, and keep the old names"
+    )
     project.command("run", *flags, "--continue")
 
     assert always_sent(project.model, GOAL, 0)
     assert always_sent(project.model, PLAN, 2)
-    assert "A first plan" not in project.model.text()
+    assert always_sent(project.model, "The tests cover it", 3)
 
 
 def test_a_new_brief_replaces_the_old_one(project):

@@ -1,6 +1,7 @@
 """Servers that fail, and windows that are unusual or go away."""
 
 import json
+import os
 import sys
 
 import psutil
@@ -160,3 +161,23 @@ def test_a_chat_keeps_plan_mode_and_its_queue_and_only_opens_in_its_folder(open_
     model.play("The plan.", "The docs' plan.")
     window.button("Continue").click()
     window.answered("The docs' plan.")
+
+
+def test_the_panel_catches_up_with_the_terminal_before_it_sends(open_window, project, model):
+    window = open_window()
+    window.open_chat()
+    window.button("Plan").click()
+    expect(window.button("Plan")).to_have_attribute("aria-pressed", "true")
+    model.play("A plan.", "Carried out in the terminal.", "Thought about.")
+    window.send("Plan it.")
+    window.answered("A plan.")
+    home = os.environ | {"HANDRAIL_HOME": str(window.editor.home)}
+    terminal = project.start(*project.model_flags, "--continue", env=home)
+    terminal.communicate(b"/go")
+
+    window.send("Only think.")
+
+    expect(window.chat.get_by_text("Carried out in the terminal.")).to_be_visible()
+    expect(window.button("Plan")).to_have_attribute("aria-pressed", "false")
+    expect(window.chat.get_by_role("textbox")).to_have_value("Only think.")
+    assert len(model.requests) == 2

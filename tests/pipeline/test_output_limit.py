@@ -60,7 +60,7 @@ def test_old_sessions_lose_their_saved_output(project):
     assert [folder == old for folder in project.home.glob("scratch/*")] == [False]
 
 
-def test_the_six_tools_are_small(project):
+def test_the_built_in_tools_are_small(project):
     project.turn()
     tools = project.model.requests[0]["tools"]
     names = [tool["function"]["name"] for tool in tools]

@@ -146,6 +146,11 @@ class Session:
         """The settings in force, whatever their source."""
         return self._config.settings
 
+    @property
+    def own_settings(self) -> dict[str, Any]:
+        """Those of the settings in force that are the session's own."""
+        return self._own_settings.in_force()
+
     def configure(self, settings: Mapping[str, Any], *, replace: bool = False) -> None:
         """Changes the session's own settings, which last as long as it does. `replace` drops those not named."""
         self.catch_up()

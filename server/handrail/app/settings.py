@@ -65,12 +65,17 @@ class OwnSettings:
 
     def apply(self) -> None:
         """Brings the config up to date with the log and the given settings."""
-        given, own = self._given, checked(SOURCE, self._log.held.settings).values | self._unstored
-        stronger = {name: value for name, value in own.items() if given.defaults or name in self._changed_here}
-        layers = [Layer(SOURCE, own), given.flags, given.client, Layer(SOURCE, stronger), self._on_trial]
+        given = self._given
+        layers = [given.flags, given.client, Layer(SOURCE, self.in_force()), self._on_trial]
         if (state := (layers, given.keys)) != self._applied:
             self._config.give(layers, given.keys)
             self._applied = state
+
+    def in_force(self) -> dict[str, Any]:
+        """Returns the session's own settings that no flag beats."""
+        own = checked(SOURCE, self._log.held.settings).values | self._unstored
+        beaten = () if self._given.defaults else self._given.flags.values.keys() - self._changed_here
+        return {name: value for name, value in own.items() if name not in beaten}
 
     def _may_hold_key(self, name: str, value: Any) -> bool:
         if name == "base_url" and value and ("@" in value or "?" in value):

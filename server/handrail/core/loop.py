@@ -62,6 +62,8 @@ class Turn:
                     cancelled = True
                 log.emit(self._parts.opening())
                 started = True
+                if not cancelled:
+                    self._deliver_queued(False)  # they are older, so the new message has the last word
                 log.emit(message)
                 return _end(log, _CANCELLED if cancelled else await self._work(), self._parts.changes)
             except HandrailError as error:

@@ -114,7 +114,10 @@ class Workspace(Protocol):
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a call brought back. `cause` says why it was not allowed to run."""
+    """What a call brought back.
+
+    `changed` maps the name of each file that it wrote to a digest of the new bytes. `cause` says why it did not run.
+    """
 
     text: str
     status: ToolStatus = "ok"
@@ -130,7 +133,7 @@ class PreparedCall:
     """What a call would do, worked out before anyone is asked. Paths are absolute, with links resolved.
 
     One that is not `read_only` and names no `writes` may change anything. With `keeps_own_time`, `tool_timeout` does
-    not apply.
+    not apply. The user is shown `diff` when asked, and an editor can open `edit` in its diff view.
     """
 
     run: Callable[[], Awaitable[Outcome]]
@@ -161,7 +164,7 @@ class Tool:
 
 @dataclass
 class Invocation:
-    """One call on its way through the pipeline. The planning stage fills in `arguments` and `plan`."""
+    """One call on its way through the pipeline. The prepare stage fills in `arguments` and `plan`."""
 
     call: ToolCall
     tool: Tool | None

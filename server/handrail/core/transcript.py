@@ -142,7 +142,8 @@ class Transcript:
         )
         if self._finished and self._may_be_plan(event.text):
             plans = {e.seq: len(e.message.text) for e in self.entries if e.pin == "plan"}
-            self._unpin(plans.keys() - pins.still_pinned(plans, len(event.text)))
+            # In plan mode it may as well answer a question about the plan, so it replaces none.
+            self._unpin(plans.keys() - pins.still_pinned(plans, 0 if self.planning else len(event.text)))
             entry = replace(entry, pin="plan")
         self.entries.append(entry)
 

@@ -45,12 +45,14 @@ class WorkspaceFiles:
         return file
 
     async def load(self, path: Path) -> bytes | None:
+        """Returns a file's bytes, or None if there is no such file."""
         if (file := await self.open(path)) is None:
             return None
         with file, self.explained("read", path):
             return file.read()
 
     async def save(self, path: Path, data: bytes) -> None:
+        """Writes a file atomically, making missing folders."""
         with self.explained("write", path):
             await self._workspace.write(path, data)
 
@@ -64,13 +66,16 @@ class WorkspaceFiles:
 
     @contextmanager
     def explained(self, verb: str, path: Path) -> Iterator[None]:
+        """Turns an OSError into a ToolError that says what could not be done."""
         try:
             yield
         except OSError as error:
             if os.path.isdir(path):
                 raise ToolError(f"{self.name(path)} is a folder. Use list_files, or name a file.") from None
-            passing = isinstance(error, BlockingIOError | ConnectionError | TimeoutError)
-            raise ToolError(f"Cannot {verb} {self.name(path)}: {error.strerror or error}.", transient=passing) from None
+            transient = isinstance(error, BlockingIOError | ConnectionError | TimeoutError)
+            raise ToolError(
+                f"Cannot {verb} {self.name(path)}: {error.strerror or error}.", transient=transient
+            ) from None
 
 
 def is_binary(start: bytes) -> bool:

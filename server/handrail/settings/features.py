@@ -30,7 +30,9 @@ class UndoSettings(Group):
     checkpoint_days: Annotated[Amount, Field(gt=0)] = Field(30, description="Days that a turn can be undone.")
     checkpoint_file_bytes: Positive = Field(10_000_000, description="Undo keeps no copy of a larger file.")
     checkpoint_files: Positive = Field(200_000, description="With more files, undo covers edits but not commands.")
-    checkpoint_total_bytes: Positive = Field(2_000_000_000, description="The same for the size of all files.")
+    checkpoint_total_bytes: Positive = Field(
+        2_000_000_000, description="With more bytes in all files, undo covers edits but not commands."
+    )
 
 
 class InstructionSettings(Group):

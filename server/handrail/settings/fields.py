@@ -55,17 +55,19 @@ def _fold_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _refuse_switch(value: Any) -> Any:
+def _refuse_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("a number is needed, not true or false")
     return value
 
 
 AnyCase = BeforeValidator(_fold_case)
+# A mapping, which a variable gives as NAME=VALUE pairs or as JSON.
 Table = BeforeValidator(_split_table)
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_list)]
-Count = Annotated[int, Field(ge=0), BeforeValidator(_refuse_switch)]
-Positive = Annotated[int, Field(gt=0), BeforeValidator(_refuse_switch)]
-Amount = Annotated[float, Field(ge=0), BeforeValidator(_refuse_switch)]
-Seconds = Annotated[float, Field(gt=0), BeforeValidator(_refuse_switch)]
-Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_refuse_switch)]
+Count = Annotated[int, Field(ge=0), BeforeValidator(_refuse_boolean)]
+Positive = Annotated[int, Field(gt=0), BeforeValidator(_refuse_boolean)]
+# A number from 0 up that may have a fraction, such as dollars.
+Amount = Annotated[float, Field(ge=0), BeforeValidator(_refuse_boolean)]
+Seconds = Annotated[float, Field(gt=0), BeforeValidator(_refuse_boolean)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_refuse_boolean)]

@@ -9,6 +9,7 @@ from handrail.settings.model import ModelSettings, SamplingSettings
 from handrail.settings.retries import RetrySettings
 from handrail.settings.tools import ToolSettings
 
+# The settings whose variables do not start with `HANDRAIL_`.
 UNPREFIXED = ("max_agent_iterations", "loop_detector_enabled", "max_tool_output_length", "auto_approve_tools")
 
 

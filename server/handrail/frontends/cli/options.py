@@ -1,12 +1,14 @@
 """Flags that several commands share."""
 
 import argparse
+import json
 from pathlib import Path
 from typing import Any
 
 from handrail.app.host import Host
 from handrail.app.session import Session
 from handrail.app.sessions import Sessions
+from handrail.frontends.text.progress import print_progress
 from handrail.frontends.text.wording import flag
 from handrail.settings.schema import Settings
 
@@ -22,7 +24,7 @@ _VALUES = {
     "verify": "COMMAND",
 }
 _REPEATABLE = {"fallback_model": "NAME", "allow": "PREFIX", "deny": "PREFIX"}
-_SWITCHES = ("plan", "debug_tokens")
+_SWITCHES: dict[str, Any] = {"plan": argparse.BooleanOptionalAction, "debug_tokens": "store_true"}
 
 
 def add_settings_flags(parser: argparse.ArgumentParser) -> None:
@@ -34,8 +36,8 @@ def add_settings_flags(parser: argparse.ArgumentParser) -> None:
         add(name, metavar=placeholder)
     for name, placeholder in _REPEATABLE.items():
         add(name, metavar=placeholder, action="append")
-    for name in _SWITCHES:
-        add(name, action="store_true")
+    for name, action in _SWITCHES.items():
+        add(name, action=action)
 
 
 def settings_from_flags(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -55,7 +57,14 @@ def open_session(sessions: Sessions, arguments: argparse.Namespace, host: Host) 
     folder = Path.cwd()
     if arguments.resume is None and not arguments.latest:
         return sessions.create(folder, host)
-    return sessions.resume(sessions.latest(folder) if arguments.latest else arguments.resume, folder, host)
+    session = sessions.resume(sessions.latest(folder) if arguments.latest else arguments.resume, folder, host)
+    if kept := [
+        f"{name} = {json.dumps(value, default=str)}"
+        for name, value in session.own_settings.items()
+        if value is not False
+    ]:
+        print_progress(f"This session keeps its own settings: {', '.join(kept)}")
+    return session
 
 
 def add_session_argument(parser: argparse.ArgumentParser) -> None:

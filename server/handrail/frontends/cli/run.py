@@ -63,6 +63,8 @@ async def _turn(sessions: Sessions, arguments: argparse.Namespace, prompt: str, 
         session.subscribe(show_or_cancel)
         session.subscribe(refusals.on_event)
         await connect_or_offer(session)
+        for text in (*session.waiting.steering, *session.waiting.follow_ups):
+            print_progress(f"A message from before still waits, and is sent in this turn: {text}")
         turn = session.send(events.UserMessage(text=prompt))
         on_signals(session.interrupt, "SIGINT", "SIGTERM", "SIGHUP")
         return await turn

@@ -14,7 +14,7 @@ from handrail.core.messages import Usage
 from handrail.core.ports import Stage, Store
 from handrail.core.situation import Guard
 from handrail.errors import StopReason, UsageError
-from handrail.events import Approval, ApprovalRequest, Event, TurnEnded, UserMessage
+from handrail.events import Approval, ApprovalRequest, Cause, Event, TurnEnded, UserMessage
 from handrail.frontends.library.functions import FunctionTool, build_tool
 from handrail.frontends.library.hosting import HostsStore, as_async
 from handrail.frontends.text.wording import LibraryWording
@@ -36,6 +36,7 @@ class TurnResult:
     events: list[Event]
     changed: list[str] = field(default_factory=list)
     refused: int = 0
+    cause: Cause | None = None
 
 
 class Agent:
@@ -96,7 +97,9 @@ class Agent:
         events = self._runner.run(collect())
         ended = events[-1]
         assert isinstance(ended, TurnEnded)
-        return TurnResult(ended.answer, ended.reason, ended.message, ended.usage, events, ended.changed, ended.refused)
+        return TurnResult(
+            ended.answer, ended.reason, ended.message, ended.usage, events, ended.changed, ended.refused, ended.cause
+        )
 
     async def stream(self, prompt: str) -> AsyncGenerator[Event, None]:
         """Yields one turn's events, `turn_ended` last. Closing the stream early cancels the turn."""

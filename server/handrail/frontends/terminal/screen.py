@@ -53,6 +53,7 @@ class _Screen:
         self._asked: tuple[events.ApprovalRequest, asyncio.Future[events.Approval]] | None = None
         self._submissions: set[asyncio.Task[None]] = set()
         self._leaves_until = 0.0
+        self._turns_ended = 0
         self._buffer = Buffer(
             history=history_of(sessions, session.root),
             completer=SlashCompleter(self._chat.commands),
@@ -119,10 +120,11 @@ class _Screen:
     async def _submit(self, text: str) -> None:
         if text.startswith("/"):
             self._view.echo(self._chat.session.redact(text))
+        turns = self._turns_ended
         await self._chat.submit(text)
         if self._chat.finished:
             self._leave()
-        elif not self._chat.busy and (waiting := self._view.queued):  # a stop left them waiting
+        elif self._turns_ended > turns and not self._chat.busy and (waiting := self._view.queued):  # a stop left them
             self._buffer.insert_text("\n".join(waiting))
             for message in waiting:
                 self._chat.session.withdraw(message)
@@ -154,6 +156,7 @@ class _Screen:
                 self._asked = None
 
     def _on_event(self, event: events.Event) -> None:
+        self._turns_ended += isinstance(event, events.TurnEnded)
         self._view.on_event(event)
         self._app.invalidate()
 

@@ -22,6 +22,8 @@ class Refusals:
                     self._flags[f"--allow {shlex.quote(grant['value'])}"] = None
             if event.cause.data["is_edit"]:
                 self._flags["--approve edits"] = None
+        elif isinstance(event, events.ToolResult) and event.cause and event.cause.kind == "plan_mode":
+            self._flags["--no-plan"] = None
 
     def line(self, ended: events.TurnEnded) -> str | None:
         if not ended.refused:

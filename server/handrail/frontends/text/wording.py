@@ -72,7 +72,7 @@ class CommandLineWording:
             case "untrusted_settings":
                 return "Read it, then run `handrail trust`."
             case "no_session":
-                return "`handrail sessions list` shows all sessions."
+                return "`handrail sessions list` shows all sessions, and `sessions move` follows a renamed folder."
             case "wrong_folder":
                 return "Resume it from that folder, or start a new session here."
             case "missing_folder":
