@@ -43,9 +43,10 @@ export function createActions({ context, supervisor, chat, approvals, diffs, men
 
     toggle: async (name, on) => {
       // "all" from another source covers the three, and only explicit values of each replace it.
-      const all = chat.state.info?.approve === "all";
+      const all = chat.state.info?.approve === "all" && name !== "sandbox";
       const covered = all ? { "autoApprove.reads": true, "autoApprove.edits": true, "autoApprove.commands": true } : {};
-      await saveSettings({ ...covered, [`autoApprove.${name}`]: on });
+      const edits = name === "edits" && chat.state.info?.approve === "auto" ? { "autoApprove.sandbox": false } : {};
+      await saveSettings({ ...covered, ...edits, [`autoApprove.${name}`]: on });
     },
     setPlan: (plan) => chat.override({ plan }),
     raiseBudget: () => raiseBudget(chat),
@@ -57,6 +58,7 @@ export function createActions({ context, supervisor, chat, approvals, diffs, men
       if (folder) await chat.switchTo(undefined, folder.uri);
     },
     copy: (text) => vscode.env.clipboard.writeText(text),
+    openServer: (port) => vscode.env.openExternal(vscode.Uri.parse(`http://127.0.0.1:${Number(port)}`)),
     openPath: (path, line) => openPath(workspace(), path, line),
     openHelp: (reason) => {
       const page = vscode.Uri.joinPath(context.extensionUri, "docs/troubleshooting.md").with({ fragment: reason });

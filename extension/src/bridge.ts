@@ -10,7 +10,7 @@ export type Approval = ClientMethods["handrail/approve"]["result"];
 export type Image = EventOf<"user_message">["images"][number];
 export type Prompt = Omit<ApprovalRequest, "edit"> & { isEdit: boolean };
 export type View = "chat" | "history" | "usage";
-export type Toggle = "reads" | "edits" | "commands";
+export type Toggle = "reads" | "edits" | "commands" | "sandbox";
 
 export type Phase =
   | { kind: "ready" | "untrusted" | "noFolder" }
@@ -78,6 +78,7 @@ export interface Actions {
   resend(to: number, draft: Draft, restoreFiles: boolean): void;
   withdraw(text: string): void;
   decide(callId: string, approval: Approval): void;
+  openServer(port: number): void;
   toggle(name: Toggle, on: boolean): void;
   setPlan(on: boolean): void;
   raiseBudget(): boolean;

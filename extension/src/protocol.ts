@@ -672,7 +672,7 @@ export interface SessionInfo {
   fallbackModels: string[];
   profile: string;
   plan: boolean;
-  approve: "none" | "edits" | "all";
+  approve: "none" | "edits" | "auto" | "all";
   approveReads: boolean;
   approveCommands: boolean;
   allow: string[];

@@ -9,10 +9,13 @@ const SERVER_NAMES = {
   profile: "profile",
   "autoApprove.reads": "approve_reads",
   "autoApprove.edits": "approve",
+  "autoApprove.sandbox": "approve",
   "autoApprove.commands": "approve_commands",
   "autoApprove.allow": "allow",
   "autoApprove.deny": "deny",
   "autoApprove.tools": "auto_approve_tools",
+  "sandbox.hosts": "allow_host",
+  "sandbox.writableFolders": "allow_write",
   budgetUsd: "budget_usd",
   budgetTokens: "budget_tokens",
   maxAgentIterations: "max_agent_iterations",
@@ -34,10 +37,15 @@ export function serverSettings(): Record<string, unknown> {
   for (const [name, serverName] of Object.entries(SERVER_NAMES)) {
     const value = setting<unknown>(name, undefined);
     if (value === undefined) continue;
-    if (serverName === "approve") values.approve = value === true ? "edits" : "none";
+    if (serverName === "approve") values.approve = approvalMode();
     else values[serverName] = value === "" ? null : value;
   }
   return values;
+}
+
+function approvalMode(): string {
+  if (setting<unknown>("autoApprove.sandbox", false) === true) return "auto";
+  return setting<unknown>("autoApprove.edits", false) === true ? "edits" : "none";
 }
 
 /** Keys by the name of their usual variable. */

@@ -15,6 +15,7 @@ const WAY_ON: Record<string, string> = {
   missing_key: "Store one.",
   bad_key: "First store a valid key.",
   budget_lapsed: "To keep to one, set it in Handrail's settings.",
+  host_refused: "To open it, add it to the setting Sandbox: Hosts.",
   wrong_folder: "Open that folder to go on in it.",
   missing_folder: "If it was renamed or moved, open this chat from the history in its new place.",
 };

@@ -16,6 +16,7 @@ export function ApprovalCard({ prompt, workspace }: { prompt: Prompt; workspace?
   const shownAt = useRef(Date.now());
   const changed = command !== undefined && command !== prompt.command;
   const { icon, verb } = describeTool(prompt.tool);
+  const place = prompt.arguments.unsandboxed === true ? " outside the sandbox" : "";
 
   function decide(decision: Approval["decision"]) {
     if (card.current?.contains(document.activeElement)) document.getElementById("message")?.focus();
@@ -60,7 +61,7 @@ export function ApprovalCard({ prompt, workspace }: { prompt: Prompt; workspace?
       <header>
         <Icon name={icon} />
         <h3 id="ask">
-          {prompt.command !== null ? "Run this command?" : <Visible text={`${verb} ${prompt.summary}?`} />}
+          {prompt.command !== null ? `Run this command${place}?` : <Visible text={`${verb} ${prompt.summary}?`} />}
         </h3>
         {prompt.diff && <DiffSize text={prompt.diff} />}
         {prompt.isEdit && (
@@ -136,6 +137,7 @@ export function ApprovalCard({ prompt, workspace }: { prompt: Prompt; workspace?
 
 function Subject({ prompt: { command, diff, arguments: given } }: { prompt: Prompt }) {
   if (diff) return <Diff text={diff} />;
+  if (command === null && !Object.keys(given).length) return null;
   return (
     <pre class="output">
       <Visible text={command ?? JSON.stringify(given, null, 2)} />

@@ -11,6 +11,12 @@ export function AutoApprove({ info }: { info: SessionInfo }) {
     ["reads", "Reads", all || info.approveReads, "Read inside the workspace without asking"],
     ["edits", "Edits", info.approve !== "none", "Edit inside the workspace without asking"],
     ["commands", "Commands", all || info.approveCommands, "Run any command that is not denied without asking"],
+    [
+      "sandbox",
+      "Sandbox",
+      info.approve === "auto",
+      "Auto mode: edit, and run any command in a sandbox, without asking",
+    ],
   ];
   const rules = [
     { items: info.allow, label: `${info.allow.length} allowed` },

@@ -139,7 +139,7 @@ export function Composer({ state: { busy, info, phase }, added }: { state: Panel
           type="button"
           class="toggle"
           aria-pressed={info?.plan ?? false}
-          title="Plan mode: nothing is written and no command runs"
+          title="Plan mode: nothing is written, and only commands that read run"
           onClick={() => ask("setPlan", !info?.plan)}
         >
           {info?.plan && <Icon name="check" />}

@@ -16,6 +16,7 @@ const TOOLS: Record<string, { icon: string; verb: string; isFile?: boolean }> = 
   edit_file: { icon: "edit", verb: "Edit", isFile: true },
   write_file: { icon: "new-file", verb: "Write", isFile: true },
   shell: { icon: "terminal", verb: "Run" },
+  network: { icon: "globe", verb: "Connect to" },
 };
 
 export const describeTool = (name: string) => TOOLS[name] ?? { icon: "tools", verb: name.replace("__", " › ") };

@@ -230,6 +230,11 @@ export function Notice({ notice }: { notice: EventOf<"notice"> }) {
           Review
         </Button>
       )}
+      {notice.cause?.kind === "server" && (
+        <Button kind="link" onClick={() => ask("openServer", Number(new URL(String(notice.cause?.data.url)).port))}>
+          Open
+        </Button>
+      )}
     </Note>
   );
 }

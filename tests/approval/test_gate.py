@@ -63,15 +63,17 @@ def test_how_long_an_answer_holds(project, decision, prompts, calls):
 def test_grants_are_listed_and_revoked_and_belong_to_one_workspace(project, tmp_path):
     user = User("always")
     with closing(project.agent(approver=user)) as agent:
-        project.model.play(shell("echo a | tail -1"))
+        project.model.play(shell("echo a | printf b"))
         agent.run("Go.")
-        assert user.asked[0].rules == ["command: echo", "command: tail"]
+        assert user.asked[0].rules == ["command: echo", "command: printf"]
         assert statuses(project.turn(shell("echo a"), workspace=tmp_path)) == ["rejected"]
-        assert project.command("grants").stdout == "  1  command: echo\n  2  command: tail\n"
+        assert project.command("grants").stdout == "  1  command: echo\n  2  command: printf\n"
         assert project.command("grants", "revoke", "7").returncode == 2
         assert project.command("grants", "revoke", "echo").stdout == "Revoked command: echo\n"
-        assert json.loads(project.command("grants", "list", "--json").stdout) == [{"kind": "command", "value": "tail"}]
-        project.model.play(shell("echo a | tail -1"))
+        assert json.loads(project.command("grants", "list", "--json").stdout) == [
+            {"kind": "command", "value": "printf"}
+        ]
+        project.model.play(shell("echo a | printf b"))
         agent.run("Again.")
     assert user.asked[1].rules == ["command: echo"]
 

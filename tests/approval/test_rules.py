@@ -7,6 +7,7 @@ from handrail.approval.paths import PathPolicy
 from handrail.approval.policy import ApprovalPolicy
 from handrail.core.ports import PreparedCall
 from handrail.settings.schema import Settings
+from tests.support.desk import git
 
 ALLOW = "make lint,pytest,tail,head,cat,grep,echo,date,git status,git show,touch,env,xargs,find,sh,timeout 60 npm test"
 DENY = ["rm", "git push", "chmod -R", "npm publish --force"]
@@ -14,8 +15,10 @@ DENY = ["rm", "git push", "chmod -R", "npm publish --force"]
 
 @pytest.fixture
 def judge(project):
-    for name in ("a.txt", "sub/b.txt", ".env", ".env.example", "../app-lib/a.txt", ".git/HEAD"):
+    for name in ("a.txt", "sub/b.txt", ".env", ".env.example", "../app-lib/a.txt"):
         project.write(name, "x")
+    git(project.root, "init")
+    git(project.root, "commit", "--allow-empty", "-m", "First")
     (project.root / "sub/link").symlink_to("../../app-lib")
     places = PathPolicy(project.root, project.home, project.home / "out")
     return lambda grants=(), **settings: ApprovalPolicy(Settings(**settings), places, lambda: grants, "shell")
@@ -192,12 +195,12 @@ def test_deny_spares_other_commands(judge, command):
 @pytest.mark.parametrize(
     ("command", "rules"),
     [
-        ("git status -s | tail -3", ["command: git status", "command: tail"]),
-        ("git -C sub log", ["command: git -C sub log"]),
+        ("git add -u sub | tail -3", ["command only: git add -u …"]),
+        ("git -C sub gc", ["command only: git -C sub gc"]),
         ("cd sub && npm run build -- --watch", ["command: npm run build"]),
         ("python -m pytest -q", ["command: python -m pytest"]),
         ("python -c 'print(1)'", ["command: python -c 'print(1)'"]),
-        ("rm -r sub", ["command: rm -r sub"]),
+        ("rm -r sub", ["command only: rm -r sub"]),
         ("PYTHONPATH=src pytest -q", ["command: PYTHONPATH=src pytest"]),
         ("pytest $ARGS", ["exact command: pytest $ARGS"]),
     ],

@@ -17,7 +17,7 @@ def test_the_last_event_gives_the_answer_the_changes_and_the_refusals(project):
         write("src/a.txt", "a"),
         write("temporary", "t"),
         sh("rm gone.txt temporary"),
-        sh("make all"),
+        sh("npm test"),
         sh("git gc"),
     ]
     project.model.play(*steps, "Partly done.")
@@ -26,7 +26,7 @@ def test_the_last_event_gives_the_answer_the_changes_and_the_refusals(project):
     ended = json_lines(done.stdout)[-1]
     assert (ended["answer"], ended["changed"], ended["refused"]) == ("Partly done.", ["gone.txt", "src/a.txt"], 2)
     assert done.stderr.splitlines()[-1] == (
-        "2 calls were refused, so the work may be incomplete. To allow such calls, add: --allow 'make all'"
+        "2 calls were refused, so the work may be incomplete. To allow such calls, add: --allow 'npm test'"
     )
     later = json_lines(project.run("--json", "--continue").stdout)[-1]
     assert (later["answer"], later["changed"], later["refused"], later["cause"]) == ("Done.", [], 0, None)

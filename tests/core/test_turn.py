@@ -18,7 +18,7 @@ def test_reads_unasked_then_asks_for_the_edit_and_the_test(project):
     ran = project.turn(
         call("read_file", path="total.py"),
         call("edit_file", path="total.py", old="2 - 3", new="2 + 3"),
-        call("shell", command="cat total.py"),
+        call("shell", command="tee < total.py"),
         Say(["Fixed ", "it."]),
         approver=approve,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from handrail.app.wiring import model_context
+from handrail.app.wiring import model_context, settings_warnings
 from handrail.core import tokens
 from handrail.core.messages import ModelInfo
 from handrail.core.ports import Wording
@@ -26,6 +26,7 @@ class Diagnosis:
     profile: str
     keys: list[str]
     model: Probe
+    sandbox: str
     warnings: list[str]
     redact: Callable[[str], str]
 
@@ -38,15 +39,24 @@ def providers() -> list[Provider]:
 
 
 async def diagnose(config: Config, wording: Wording) -> Diagnosis:
-    """Tests the model with one small request, and checks the rest without starting anything."""
+    """Tests the model with one small request, and the sandbox with one command. No MCP server is started."""
+    from handrail.features.sandbox import availability
     from handrail.models.probe import probe
 
     result = await probe(model_context(config), wording)
     config.pick_profile(pick_profile(ModelInfo("", result.context_window, small=result.small), None))
     variables = ["HANDRAIL_API_KEY", *(preset.key_variable for preset in PRESETS.values())]
     keys = [variable for variable in variables if config.secrets.variables.get(variable)]
-    warnings = [*map(wording, config.warnings), *result.warnings, *_missing(config.settings), *_mcp_problems(config)]
-    return Diagnosis(config.settings, config.sources, config.profile, keys, result, warnings, config.secrets.redact)
+    warnings = [
+        *map(wording, settings_warnings(config)),
+        *result.warnings,
+        *_missing(config.settings),
+        *_mcp_problems(config),
+    ]
+    sandbox = availability.diagnose(config.root)
+    return Diagnosis(
+        config.settings, config.sources, config.profile, keys, result, sandbox, warnings, config.secrets.redact
+    )
 
 
 def _missing(settings: Settings) -> Iterator[str]:

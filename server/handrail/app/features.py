@@ -9,6 +9,7 @@ from handrail.features.mcp import Mcp
 from handrail.features.memoize import Memoize
 from handrail.features.prompt_files import PromptFiles
 from handrail.features.read import Read
+from handrail.features.sandbox import Sandbox
 from handrail.features.search import Search
 from handrail.features.shell import Shell
 from handrail.features.skills import Skills
@@ -20,6 +21,7 @@ FEATURES: list[type[Feature[Any]]] = [
     Read,
     Search,
     Edit,
+    Sandbox,
     Shell,
     Undo,
     Verify,

@@ -57,6 +57,15 @@ def model_context(config: Config, on_notice: Callable[[Cause], None] = lambda _:
     return ModelContext(config.root, lambda: config.settings, config.secrets, has_budget, on_notice)
 
 
+def settings_warnings(config: Config) -> list[Cause]:
+    allow, deny = config.settings.allow, config.settings.deny
+    if not (allow or deny):
+        return config.warnings
+    from handrail.approval.shell.rules import useless_rules
+
+    return [*config.warnings, *useless_rules(allow, deny)]
+
+
 class Wiring:
     """One session's parts. Making them is cheap: the log is read, and servers are reached, only when needed."""
 
@@ -82,7 +91,8 @@ class Wiring:
             secrets=config.secrets,
             paths=paths,
             toolbox=self.toolbox,
-            may_read=gate.may_read,
+            approvals=gate,
+            wants_sandbox=lambda: config.wants_sandbox,
             window=self._window_tokens,
             verifier=host.verifier,
             mcp_servers=host.mcp_servers,
@@ -113,7 +123,7 @@ class Wiring:
     async def connect(self) -> None:
         """Checks and starts the models, and picks the profile that suits the first."""
         config = self._config
-        for warning in config.warnings:
+        for warning in settings_warnings(config):
             self._log.warn_once(warning)
         await self.pool.connect()
         if config.settings.budget_usd is not None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from handrail.approval.grants import Grant, Kind
 from handrail.approval.paths import PathPolicy
 from handrail.settings.approval import ApprovalSettings
-from handrail.system.paths import name_in
+from handrail.system.paths import name_in, resolve_in
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,11 @@ class Concern:
 
     reason: str
     grant: Grant | None = None
+
+
+def folder_grants(settings: ApprovalSettings, root: Path) -> list[Grant]:
+    """Returns the setting `allow_write` as grants."""
+    return [Grant("write", str(resolve_in(root, folder))) for folder in settings.allow_write]
 
 
 class Access:
@@ -29,10 +34,11 @@ class Access:
         self._load_grants = grants
         self._tool = tool
 
-    def reading(self, path: Path) -> Iterator[Concern]:
+    def reading(self, path: Path, *, exists: bool = False) -> Iterator[Concern]:
+        """Yields the reasons to ask before a read. `exists` vouches for a file that may be only in git's history."""
         if path.is_relative_to(self._paths.outputs):
             return
-        yield from self.secrecy(path)
+        yield from self.secrecy(path, exists=exists)
         if not path.is_relative_to(self._paths.root):
             if not (self._paths.in_home(path) or self._covers(path, "read", "write")):
                 yield Concern(f"{path} is outside the workspace.", Grant("read", self._folder_to_grant(path)))
@@ -43,26 +49,26 @@ class Access:
         """Yields the reasons to ask before a write. `allowed` says that ordinary workspace files may be changed."""
         if self._paths.in_home(path):
             yield Concern(f"It may change {path}, which is in Handrail's own folder.")
-        elif folder := self._paths.protected_folder(path):
+        elif folder := self._paths.protected_folder(path, all_programs=self._settings.approve == "auto"):
             yield Concern(f"It may change {self._name(path)}, and files in {folder} can start programs.")
         elif not path.is_relative_to(self._paths.root):
             if not self._covers(path, "write"):
                 grant = Grant("write", self._folder_to_grant(path))
                 yield Concern(f"It may change {path}, which is outside the workspace.", grant)
-        elif not (allowed or self._settings.approve == "edits" or self.tool_approved or self._covers(path, "write")):
+        elif not (allowed or self._settings.approve != "none" or self.tool_approved or self._covers(path, "write")):
             yield Concern(f"It writes {self._name(path)}.", Grant("write", str(self._paths.root)))
         yield from self.secrecy(path)
 
-    def secrecy(self, path: Path) -> Iterator[Concern]:
+    def secrecy(self, path: Path, *, exists: bool = False) -> Iterator[Concern]:
         grant = Grant("secret", str(path))
         # A word in a command, or a file yet to be made, only has the name of a secret.
-        is_real = self._paths.in_home(path) or os.path.lexists(path)
+        is_real = exists or self._paths.in_home(path) or os.path.lexists(path)
         if is_real and self._paths.holds_secrets(path) and grant not in self.grants:
             yield Concern(f"{self._name(path)} may hold secrets.", grant)
 
     @cached_property
     def grants(self) -> Sequence[Grant]:
-        return self._load_grants()
+        return [*self._load_grants(), *folder_grants(self._settings, self._paths.root)]
 
     @property
     def tool_approved(self) -> bool:

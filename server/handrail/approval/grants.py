@@ -11,12 +11,12 @@ from handrail.events import GrantsChanged
 from handrail.system.files import read_settings_file, write_atomically
 from handrail.system.home import Home
 
-Kind = Literal["command", "exact command", "tool", "read", "write", "secret"]
+Kind = Literal["command", "command only", "exact command", "tool", "read", "write", "secret", "host"]
 _VERSION = 1
 
 
 class Grant(NamedTuple):
-    """One permission. `value` is a command's prefix, its whole text, a tool's name, or a path with all below it."""
+    """One permission, for a command's prefix, form or whole text, a tool, a path with all below it, or a host."""
 
     kind: Kind
     value: str

@@ -15,8 +15,16 @@ _SECRET_FILE = re.compile(
     re.DOTALL,
 )
 _SAMPLE = re.compile(r"(?:^|[._-])(?:example|sample|template|dist)(?:\.env)?$")
-_SECRET_FOLDERS = frozenset({".ssh", ".aws", ".gnupg", ".kube"})
+SECRET_FOLDERS = frozenset({".ssh", ".aws", ".gnupg", ".kube"})
 _PROTECTED = (".git", ".handrail", ".vscode")
+# Git, editors and other agents run what these name, without showing it first. Auto mode protects them all.
+STARTS_PROGRAMS = (
+    *_PROTECTED,
+    *(".gitmodules", ".githooks", ".husky", ".idea", ".zed", ".devcontainer"),
+    *(".mcp.json", ".claude", ".codex", ".cursor", ".gemini"),
+)
+# Packages bring certificates and test keys that are no secret of the user's.
+INSTALLED_PACKAGES = frozenset({"node_modules", "site-packages", ".venv"})
 
 
 class PathPolicy:
@@ -32,29 +40,32 @@ class PathPolicy:
         return Path(str(path).lower()).is_relative_to(str(self._home).lower()) and not in_own_root
 
     def holds_secrets(self, path: Path) -> bool:
-        if self.in_home(path) or _SECRET_FOLDERS.intersection(self._parts(path)):
+        if self.in_home(path) or SECRET_FOLDERS.intersection(self._parts(path)):
             return True
-        return (_is_secret_name(path.name) or path == self._linked(".env")) and not os.path.isdir(path)
+        return (is_secret_file_name(path.name) or path == self._linked(".env")) and not os.path.isdir(path)
 
     def secrets_below(self, folder: Path) -> Callable[[str], bool]:
         """Returns a test for secret files below a folder, quick enough for thousands of paths."""
-        start, linked = len(folder.as_posix()), self._linked(".env").as_posix()
+        start, linked = folder.as_posix(), self._linked(".env").as_posix()
         home = f"{self._home.as_posix()}/" if folder in self._home.parents else "\0"
 
         @cache
         def is_secret_folder(path: str) -> bool:
-            return f"{path}/".startswith(home) or not _SECRET_FOLDERS.isdisjoint(path[start:].lower().split("/"))
+            return f"{path}/".startswith(home) or not SECRET_FOLDERS.isdisjoint(
+                path.removeprefix(start).lower().split("/")
+            )
 
         def is_secret(path: str) -> bool:
             parent, _, name = path.rpartition("/")
-            return is_secret_folder(parent) or path == linked or _is_secret_name(name)
+            return is_secret_folder(parent) or path == linked or is_secret_file_name(name)
 
         return is_secret
 
-    def protected_folder(self, path: Path) -> str | None:
+    def protected_folder(self, path: Path, *, all_programs: bool) -> str | None:
         """Returns the folder around the path, if any, whose files can make git, Handrail or the editor run programs."""
         parts = self._parts(path)
-        return next((name for name in _PROTECTED if name in parts or path.is_relative_to(self._linked(name))), None)
+        names = STARTS_PROGRAMS if all_programs else _PROTECTED
+        return next((name for name in names if name in parts or path.is_relative_to(self._linked(name))), None)
 
     def _linked(self, name: str) -> Path:
         return resolve_in(self.root, name)
@@ -70,6 +81,6 @@ def _as_opened(name: str) -> str:
     return name.lower().partition("::")[0].rstrip(". ")
 
 
-def _is_secret_name(name: str) -> bool:
+def is_secret_file_name(name: str) -> bool:
     name = _as_opened(name)
     return bool(_SECRET_FILE.fullmatch(name)) and not _SAMPLE.search(name)

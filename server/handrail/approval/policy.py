@@ -22,15 +22,17 @@ class ApprovalPolicy:
         self, settings: ApprovalSettings, paths: PathPolicy, grants: Callable[[], Sequence[Grant]], tool: str
     ) -> None:
         self._settings = settings
-        self._root = paths.root
+        self._paths = paths
         self._access = Access(settings, paths, grants, tool)
         self._tool = tool
         self._lines: dict[str, CommandLine] = {}
 
     def refusal(self, plan: PreparedCall) -> Cause | None:
         """Returns why the call may not run even with approval, in words for the model."""
-        if self._settings.plan and (not plan.read_only or plan.writes or plan.command):
-            text = "Plan mode is on: nothing is written and no command runs. Go on reading, then present your plan."
+        if self._settings.plan and not self._only_reads(plan):
+            text = (
+                "Plan mode is on: nothing is written, and only commands that read run. Go on, then present your plan."
+            )
             return Cause(kind="plan_mode", text=text)
         if not (plan.command and self._settings.deny and (found := self._line(plan.command).denial)):
             return None
@@ -46,6 +48,10 @@ class ApprovalPolicy:
         """Returns the reasons to ask before the call runs."""
         if self._settings.approve == "all":
             return []
+        if plan.sandbox == "leave":
+            return [Concern("It asks to run outside the sandbox, with all your rights.")]
+        if plan.sandbox == "inside" and self._settings.approve == "auto":
+            return list(self._line(plan.command).doubts()) if plan.command and self._settings.deny else []
         access = self._access
         found = [concern for path in plan.writes for concern in access.writing(path)]
         found += [concern for path in plan.reads if path not in plan.writes for concern in access.reading(path)]
@@ -58,9 +64,12 @@ class ApprovalPolicy:
     def may_read(self, path: Path) -> bool:
         return self._settings.approve == "all" or not any(self._access.reading(path))
 
+    def _only_reads(self, plan: PreparedCall) -> bool:
+        return self._line(plan.command).only_reads if plan.command else plan.read_only and not plan.writes
+
     def _line(self, command: str) -> "CommandLine":
         from handrail.approval.shell.commands import CommandLine  # loads the grammar
 
         if command not in self._lines:
-            self._lines[command] = CommandLine(command, self._root, self._settings, self._access)
+            self._lines[command] = CommandLine(command, self._paths, self._settings, self._access)
         return self._lines[command]

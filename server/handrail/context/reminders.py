@@ -12,7 +12,8 @@ from handrail.settings.context import ContextSettings
 from handrail.settings.fields import Live
 
 _PLAN_ON = (
-    "Plan mode is on: you can read and search, but not write or run commands. Study the task, then answer with a plan."
+    "Plan mode is on: you can read, search, and run commands that only read, but change nothing. "
+    "Study the task, then answer with a plan."
 )
 _PLAN_OFF = "Plan mode is off: you can write and run commands again."
 _QUOTED_GOAL_LENGTH = 2_000

@@ -10,6 +10,8 @@ from handrail.core.state import State
 from handrail.errors import StoreError
 from handrail.events import Cause, Event, Notice, RequestEnded, Rewound, ToolResult, WindowLearned
 
+Level = Literal["info", "warning"]
+
 
 class Log:
     """A session's events. `state` is what they say of the conversation, and `held` of the rest of the session."""
@@ -25,7 +27,7 @@ class Log:
         self._locked = False
         self._unstored: list[Event] = []
         self._warned: set[str] = set()
-        self._postponed: list[Cause] = []
+        self._postponed: list[tuple[Cause, Level]] = []
         self._listeners: list[Callable[[Event], None]] = []
 
     def subscribe(self, listener: Callable[[Event], None]) -> Callable[[], None]:
@@ -87,22 +89,26 @@ class Log:
         for listener in list(self._listeners):
             listener(event)
 
-    def notify(self, cause: Cause, level: Literal["info", "warning"] = "info") -> None:
+    def notify(self, cause: Cause, level: Level = "info") -> None:
         self.show(Notice(level=level, message=self.wording(cause), cause=cause))
+
+    def notify_in_turn(self, cause: Cause, level: Level = "info") -> None:
+        """Shows a notice now if a turn runs, and else when the next one starts."""
+        if self._locked and self.state.turn_open:
+            self.notify(cause, level)
+        else:
+            self._postponed.append((cause, level))
 
     def warn_once(self, cause: Cause, *, in_turn: bool = False) -> None:
         """Shows a warning that is new. With `in_turn`, one that comes between turns waits for the next."""
         if cause.text in self._warned:
             return
         self._warned.add(cause.text)
-        if in_turn and not (self._locked and self.state.turn_open):
-            self._postponed.append(cause)
-        else:
-            self.notify(cause, "warning")
+        (self.notify_in_turn if in_turn else self.notify)(cause, "warning")
 
     def show_postponed(self) -> None:
         while self._postponed:
-            self.notify(self._postponed.pop(0), "warning")
+            self.notify(*self._postponed.pop(0))
 
     def _store_unstored(self) -> None:
         while self._unstored:

@@ -145,6 +145,8 @@ class PreparedCall:
     edit: FileEdit | None = None
     diff: str | None = None
     keeps_own_time: bool = False
+    # Where a session has a sandbox: whether the command runs inside it, or asks to leave it.
+    sandbox: Literal["inside", "leave"] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The seam through which a capability joins a session."""
+"""`Feature`, the base class of every capability, and what one may use of its session."""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
@@ -21,6 +21,7 @@ from handrail.system.secrets import Secrets
 
 if TYPE_CHECKING:
     from handrail.approval.paths import PathPolicy
+    from handrail.approval.ports import Approvals
 
 F = TypeVar("F", bound="Feature[Any]")
 
@@ -31,21 +32,28 @@ class SessionContext:
 
     # The workspace's folder, with links resolved.
     root: Path
+    # Names the files in `$HANDRAIL_HOME`.
     home: Home
+    # The session's events: `emit` adds one, and `state` is what they say so far.
     log: Log
     # Reads and writes files as the user sees them, an editor's unsaved text included.
     workspace: Workspace
-    # The same for tools: it resolves the paths that a model writes, and fails with errors that it can act on.
+    # The same for tools: `resolve` a path that the model wrote, then `load` or `save` it. Errors are worded for it.
     files: WorkspaceFiles
     # The session's own folder, for long output and for what the model has read.
     scratch: Scratch
+    # The keys, and `redact` to hide them in a text.
     secrets: Secrets
+    # Tells which paths hold secrets or are protected.
     paths: "PathPolicy"
+    # What the user has allowed, and a way to ask while a call runs.
+    approvals: "Approvals"
+    # The tools on offer, with those that a host added or removed.
     toolbox: Toolbox
-    # Whether a file may be read without asking the user.
-    may_read: Callable[[Path], bool]
-    # The current model's window, in tokens.
+    # Returns the current model's window, in tokens.
     window: Callable[[], int]
+    # Returns whether the user wants commands to run in the sandbox.
+    wants_sandbox: Callable[[], bool]
     # What the front end brought: its own check of written files, and its MCP servers.
     verifier: Verifier | None
     mcp_servers: Mapping[str, Json]
@@ -55,9 +63,9 @@ class SessionContext:
         """Returns another feature of this session."""
         return next(each for each in self.features if isinstance(each, kind))
 
-    def warn(self, kind: str, text: str) -> None:
-        """Warns the user, once a session. Between turns it waits for the next, as nothing may follow `turn_ended`."""
-        self.log.warn_once(Cause(kind=kind, text=self.secrets.redact(text)), in_turn=True)
+    def warn(self, kind: str, text: str, **data: object) -> None:
+        """Warns the user, once a session. A warning between turns is shown when the next one starts."""
+        self.log.warn_once(Cause(kind=kind, text=self.secrets.redact(text), data=data), in_turn=True)
 
 
 class Feature(Generic[G]):

@@ -1,7 +1,7 @@
 """`@tool`: a feature's typed method as a tool."""
 
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -38,10 +38,10 @@ def declared_tools(feature: object) -> list[Tool]:
     return [Tool(each.spec, partial(each.prepare, feature), each.read_only) for each in found if each]
 
 
-def unknown_arguments(call: Invocation) -> list[str]:
-    assert call.tool
-    known = {*call.tool.spec.parameters["properties"], *_REMARKS}
-    return sorted(name for name, value in call.arguments.items() if name not in known and value not in (None, ""))
+def unknown_arguments(call: Invocation, known: Iterable[str]) -> list[str]:
+    return sorted(
+        name for name in call.arguments.keys() - {*known, *_REMARKS} if call.arguments[name] not in (None, "")
+    )
 
 
 class _Declaration:
@@ -80,7 +80,7 @@ class _Declaration:
         if missing := [name for name in required if name not in given]:
             raise ToolError(f"Missing argument `{missing[0]}`. {usage}")
         # To ignore `append` or `cwd` would do something other than what the model meant.
-        if not self.read_only and (unknown := unknown_arguments(call)):
+        if not self.read_only and (unknown := unknown_arguments(call, properties)):
             raise ToolError(f"Unknown argument `{unknown[0]}`. {usage}")
         for name, value in given.items():
             _require_unicode(name, value)

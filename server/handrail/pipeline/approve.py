@@ -63,34 +63,34 @@ class Gate:
                 if self._follows_refusal(invocation):
                     return _skipped()
                 concerns = self._policy(invocation.name).concerns(invocation.plan)
-            answer = await self._ask(self._approver, invocation, concerns) if concerns else Approval(decision="once")
+            answer = Approval(decision="once")
+            if concerns:
+                answer = await self._ask(self._approver, _request_for(invocation), concerns)
         return await self._follow(answer, invocation, inner)
 
     def may_read(self, path: Path) -> bool:
         return self._policy("read_file").may_read(path)
 
-    async def _ask(self, approver: Approver, invocation: Invocation, concerns: Sequence[Concern]) -> Approval:
-        plan, call_id, redact = invocation.plan, invocation.call.id, self._redact
-        grants = self._grants_to_offer(concerns)
-        request = ApprovalRequest(
-            session_id=self._log.session_id,
-            call_id=call_id,
-            tool=invocation.name,
-            arguments=invocation.arguments,
-            summary=redact(plan.summary),
-            reason=redact(_reason(concerns)),
-            rules=[str(grant) for grant in grants],
-            command=plan.command,
-            diff=plan.diff and redact(plan.diff),
-            edit=plan.edit,
-        )
-        self._log.emit(ApprovalRequested(call_id=call_id, tool=invocation.name, summary=request.summary))
+    async def ask(self, call_id: str, tool: str, summary: str, concern: Concern) -> Approval | None:
+        if self._approver is None:
+            return None
+        request = ApprovalRequest(session_id="", call_id=call_id, tool=tool, arguments={}, summary=summary, reason="")
+        async with self._one_prompt:
+            return await self._ask(self._approver, request, [concern])
+
+    async def _ask(self, approver: Approver, request: ApprovalRequest, concerns: Sequence[Concern]) -> Approval:
+        """Completes the request, shows it, and remembers what the answer grants."""
+        grants, call_id, command = self._grants_to_offer(concerns), request.call_id, request.command
+        request.session_id, request.rules = self._log.session_id, [str(grant) for grant in grants]
+        request.summary, request.reason = self._redact(request.summary), self._redact(_reason(concerns))
+        request.diff = request.diff and self._redact(request.diff)
+        self._log.emit(ApprovalRequested(call_id=call_id, tool=request.tool, summary=request.summary))
         answer = None
         try:
             answer = await approver(request)
         finally:
             self._log.emit(ApprovalResolved(call_id=call_id, decision=answer.decision if answer else None))
-        if answer.decision in ("session", "always") and not _changes_command(answer, invocation):
+        if answer.decision in ("session", "always") and not _changes_command(answer, command):
             self._remember(grants, lasting=answer.decision == "always")
         return answer
 
@@ -102,7 +102,7 @@ class Gate:
             text = f"The user rejected this call. {said or 'Do not try it again; ask if you are unsure.'}"
             return self._refuse(invocation, Cause(kind="rejected", text=text))
         notes = [said] if said else []
-        if _changes_command(answer, invocation) and invocation.tool:
+        if _changes_command(answer, invocation.plan.command) and invocation.tool:
             notes.insert(0, f"The user changed the command to: {answer.command}")
             invocation.arguments = invocation.arguments | {"command": answer.command}
             invocation.plan = await invocation.tool.prepare(invocation)
@@ -137,9 +137,9 @@ class Gate:
         return list(dict.fromkeys(grants)) if len(grants) == len(concerns) else []
 
     def _policy(self, tool: str) -> ApprovalPolicy:
-        return ApprovalPolicy(self._settings(), self._paths, self._grants, tool)
+        return ApprovalPolicy(self._settings(), self._paths, self.grants, tool)
 
-    def _grants(self) -> list[Grant]:
+    def grants(self) -> list[Grant]:
         """Returns all grants. The file is read each time, so that a revocation holds at once."""
         try:
             return self._for_session.load() + self._lasting.load()
@@ -157,8 +157,23 @@ class Gate:
         return self._for_session.save(self._for_session.load() + grants)
 
 
-def _changes_command(answer: Approval, invocation: Invocation) -> bool:
-    return invocation.plan.command is not None and answer.command not in (None, invocation.plan.command)
+def _request_for(invocation: Invocation) -> ApprovalRequest:
+    plan = invocation.plan
+    return ApprovalRequest(
+        session_id="",
+        call_id=invocation.call.id,
+        tool=invocation.name,
+        arguments=invocation.arguments,
+        summary=plan.summary,
+        reason="",
+        command=plan.command,
+        diff=plan.diff,
+        edit=plan.edit,
+    )
+
+
+def _changes_command(answer: Approval, command: str | None) -> bool:
+    return command is not None and answer.command not in (None, command)
 
 
 def _reason(concerns: Sequence[Concern]) -> str:

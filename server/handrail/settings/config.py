@@ -70,6 +70,9 @@ class Config:
                 text = f"Ignored {', '.join(sorted(ignored))} in {workspace.source}: the file is not trusted."
                 self.warnings.append(Cause(kind="untrusted_settings", text=text, data={"path": workspace.source}))
         self.settings, self.sources = self._flatten([*self._user, workspace, *stronger])
+        # An untrusted file may make commands ask, but must not take the allowed ones out of the sandbox.
+        is_lowered = self.may_only_tighten("approve") and self._flatten(self._user)[0].approve == "auto"
+        self.wants_sandbox = self.settings.approve == "auto" or is_lowered
         variables = {**self._dotenv, **{name: value for name, value in os.environ.items() if value}, **self._keys}
         passed = {name: variables[name] for name in self.settings.pass_env if name in variables}
         hidden = (self._dotenv, variables, os.environ, self.settings.headers)

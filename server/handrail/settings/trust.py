@@ -9,7 +9,7 @@ from handrail.settings.sources import Layer
 from handrail.system.files import digest, read_settings_file, write_atomically
 from handrail.system.home import Home
 
-_APPROVAL_LEVELS = {"none": 0, "edits": 1, "all": 2}
+_APPROVAL_LEVELS = {"none": 0, "edits": 1, "auto": 2, "all": 3}
 
 
 def workspace_file(root: Path) -> Path:

@@ -66,6 +66,11 @@ class Capture:
                 self._file.append(f"{_line_break(self._tail)}[exit code {exit_code}]\n")
                 self._file.close()
 
+    def ending(self) -> str:
+        """Returns the last of the output so far."""
+        with self._lock:
+            return self._tail + self._clean(self._open_line)
+
     def take_unshown(self) -> str:
         with self._lock:
             text, self._unshown = self._unshown, ""

@@ -1,9 +1,9 @@
-"""A session's folder in `$HANDRAIL_HOME/scratch`: output that the cap cut, and what each file was last read as."""
+"""A session's folder in `$HANDRAIL_HOME/scratch`: long output, the files' last readings, and the sandbox's files."""
 
 import os
 import shutil
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -28,6 +28,7 @@ class Scratch:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.outputs = self._folder / "out"
+        self.sandbox = self._folder / "sandbox"
         self._readings = self._folder / "read-v1"
         self._unsaved: dict[Path, Reading] = {}
         self._pruned = False
@@ -36,7 +37,7 @@ class Scratch:
         """Records what the model has seen of a file, on disk so that it holds after a restart."""
         text = reading.digest + _REFORMATTED if reading.reformatted else reading.digest
         try:
-            self._make(self._readings)
+            self.make(self._readings)
             (self._readings / digest(os.fsencode(path))).write_text(text, encoding="ascii")
             self._unsaved.pop(path, None)
         except OSError:
@@ -53,7 +54,7 @@ class Scratch:
     def new_output(self) -> "OutputFile | None":
         """Opens a file for long output, removing the oldest ones to make room. Returns None if the disk refuses."""
         with suppress(OSError):
-            self._make(self.outputs)
+            self.make(self.outputs)
             total = 0
             for entry in sorted(os.scandir(self.outputs), key=lambda entry: -entry.stat().st_mtime):
                 total += entry.stat().st_size
@@ -63,13 +64,20 @@ class Scratch:
         return None
 
     def new_log(self, name: str) -> "OutputFile":
-        self._make(self.outputs)
+        self.make(self.outputs)
         return OutputFile(self.outputs / f"{name}.log")
+
+    def temporary_folder(self) -> AbstractContextManager[str]:
+        """Returns a folder for a moment's use, which commands in the sandbox can read too."""
+        from tempfile import TemporaryDirectory
+
+        self.make(self.outputs)
+        return TemporaryDirectory(dir=self.outputs, ignore_cleanup_errors=True)
 
     def remove(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _make(self, folder: Path) -> None:
+    def make(self, folder: Path) -> None:
         """Creates the folder. The first call also removes the scratch folders of long unused sessions."""
         make_private_folder(folder)
         if not self._pruned:

@@ -7,14 +7,14 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, Protocol
 
 from handrail.errors import ToolError
 from handrail.system.capture import Capture
-from handrail.system.processes import Process, child_environment, shell_path, start_process
+from handrail.system.processes import child_environment, shell_path, start_process
 from handrail.system.secrets import Secrets
 from handrail.system.watchdog import MARK_VARIABLE, end_marked, longer_mark, watchdog
 
@@ -26,83 +26,116 @@ _NO_QUESTIONS = {
     "TERM": "dumb",
     "PYTHONUNBUFFERED": "1",
 }
+TOO_LONG = "The command is too long for the system. Put it in a file, and run that."
 _TICK_SECONDS = 0.05
 _LATE_OUTPUT_SECONDS = 0.2  # how long output is awaited once the shell is gone but a child holds its pipe
 
 
-@dataclass(frozen=True)
-class Finished:
-    """A command that is over. `output` holds stdout and stderr. `exit_code` is None after a timeout."""
+class ShellProcess(Protocol):
+    """A running shell, on the host or in a sandbox. `session` is its POSIX session, if the host can name that."""
 
-    output: str
-    exit_code: int | None
+    stdout: IO[bytes]
+    session: int | None
 
-    @property
-    def timed_out(self) -> bool:
-        return self.exit_code is None
+    def poll(self) -> int | None: ...
+
+    def wait(self) -> int: ...
+
+    def group_lives(self) -> bool: ...
+
+    def kill_session(self) -> None:
+        """Kills what is left of a session that the host cannot name."""
+
+    def close(self) -> None: ...
+
+
+# Starts a program with these arguments and this environment.
+Spawn = Callable[[Sequence[str], Mapping[str, str]], ShellProcess]
+
+
+class HostProcess:
+    def __init__(self, cwd: Path, words: Sequence[str], env: Mapping[str, str]) -> None:
+        try:
+            self._process = start_process(words, cwd=cwd, env=env)
+        except OSError as error:
+            if error.errno == errno.E2BIG:
+                raise ToolError(TOO_LONG) from None
+            raise ToolError(f"Cannot start the shell in {cwd}: {error.strerror}.") from None
+        assert self._process.stdout
+        self.stdout = self._process.stdout
+        self.session = None if sys.platform == "win32" else self._process.pid
+        watchdog.watch(self._process.pid, alive=True)
+
+    def poll(self) -> int | None:
+        return self._process.poll()
+
+    def wait(self) -> int:
+        return self._process.wait()
+
+    def group_lives(self) -> bool:
+        with suppress(OSError):
+            if sys.platform != "win32":
+                os.killpg(self._process.pid, 0)
+                return True
+        return False
+
+    def kill_session(self) -> None:
+        """Does nothing, as the host can name this one."""
+
+    def close(self) -> None:
+        watchdog.watch(self._process.pid, alive=False)
 
 
 def command_environment(secrets: Secrets, mark: str | None = None) -> dict[str, str]:
-    """Returns the environment of a command that runs on the user's behalf."""
+    """Returns the environment of a command that runs with the user's rights."""
     return watchdog.marked(child_environment(secrets.passed, secrets=True), mark)
-
-
-async def run_command(
-    command: str, *, cwd: Path, env: Mapping[str, str], timeout: float, limit: int = 100_000
-) -> Finished:
-    """Runs a command, and keeps `limit` characters from the two ends of its output. A timeout or a cancel ends it."""
-    capture = Capture(limit)
-    exit_code = await Job(command, cwd, env, capture).finish(timeout)
-    return Finished(capture.result(), exit_code)
 
 
 class Job:
     """A shell and all that it starts. A thread drains its output, so it never waits for the event loop."""
 
-    def __init__(self, command: str, cwd: Path, env: Mapping[str, str], capture: Capture) -> None:
+    def __init__(self, spawn: Spawn, command: str, env: Mapping[str, str], capture: Capture) -> None:
         self._mark = longer_mark(env.get(MARK_VARIABLE, watchdog.mark))
-        self._process = _spawn(command, cwd, {**env, **_NO_QUESTIONS, MARK_VARIABLE: self._mark})
+        arguments = _powershell_words(command) if sys.platform == "win32" else ["-c", "--", command]
+        self._process = spawn([shell_path(), *arguments], {**env, **_NO_QUESTIONS, MARK_VARIABLE: self._mark})
         self._capture = capture
         self._drained = asyncio.Event()
         self.alive = True
-        watchdog.watch(self._process.pid, alive=True)
         threading.Thread(target=self._drain, args=(asyncio.get_running_loop(),), daemon=True).start()
 
     @property
     def sessions(self) -> list[int]:
         """The job's POSIX session, while it has processes. After that, its id may go to another program."""
-        return [self._process.pid] if self.alive and sys.platform != "win32" else []
+        return [self._process.session] if self.alive and self._process.session else []
 
     @property
     def left_children(self) -> bool:
         """Whether something that the shell started still runs after the shell's exit."""
-        return not self._drained.is_set() or self._group_lives()
+        return not self._drained.is_set() or (self.alive and self._process.group_lives())
 
-    async def finish(self, timeout: float, tick: Callable[[], object] = lambda: None) -> int | None:
-        """Returns the exit code, or ends the process tree at the timeout and returns None."""
-        exit_code = await self.wait(timeout, tick)
-        if exit_code is None:
-            await self.end()
-        return exit_code
+    async def wait(self, seconds: float, tick: Callable[[], object], is_paused: Callable[[], bool]) -> int | None:
+        """Returns the exit code, or None if the shell still runs after this time. A cancel ends the tree.
 
-    async def wait(self, seconds: float, tick: Callable[[], object]) -> int | None:
-        """Returns the exit code, or None if the shell still runs after this time. A cancel ends the tree."""
-        deadline = time.monotonic() + seconds
+        Time does not count while `is_paused`, as when the command waits for the user's answer.
+        """
+        now = time.monotonic()
         try:
             while not await self._drains_within(_TICK_SECONDS):
                 if self._process.poll() is not None:
                     await self._drains_within(_LATE_OUTPUT_SECONDS)
                     break
                 tick()
-                if time.monotonic() >= deadline:
+                before, now = now, time.monotonic()
+                if not is_paused() and (seconds := seconds - (now - before)) <= 0:
                     return None
         except BaseException:
             await self.end()
             raise
-        return _shell_exit_code(self._process.returncode)
+        return _shell_exit_code(self._process.wait())
 
     async def end(self) -> None:
         await asyncio.to_thread(end_marked, self._mark, self.sessions)
+        self._process.kill_session()
         await self._drains_within(_LATE_OUTPUT_SECONDS)
 
     async def _drains_within(self, seconds: float) -> bool:
@@ -111,35 +144,17 @@ class Job:
                 await self._drained.wait()
         return self._drained.is_set()
 
-    def _group_lives(self) -> bool:
-        with suppress(OSError):
-            if sys.platform != "win32" and self.alive:
-                os.killpg(self._process.pid, 0)
-                return True
-        return False
-
     def _drain(self, loop: asyncio.AbstractEventLoop) -> None:
-        assert self._process.stdout
-        with self._process as process:
-            while data := self._process.stdout.read(1 << 16):
+        with self._process.stdout as output:
+            while data := output.read(1 << 16):
                 self._capture.feed(data)
-        self._capture.close(_shell_exit_code(process.returncode))
+        self._capture.close(_shell_exit_code(self._process.wait()))
         with suppress(RuntimeError):  # the loop has closed
             loop.call_soon_threadsafe(self._drained.set)
-        while self._group_lives():
+        while self._process.group_lives():
             time.sleep(1)
         self.alive = False
-        watchdog.watch(process.pid, alive=False)
-
-
-def _spawn(command: str, cwd: Path, env: Mapping[str, str]) -> Process:
-    arguments = _powershell_words(command) if sys.platform == "win32" else ["-c", "--", command]
-    try:
-        return start_process([shell_path(), *arguments], cwd=cwd, env=env)
-    except OSError as error:
-        if error.errno == errno.E2BIG:
-            raise ToolError("The command is too long for the system. Put it in a file, and run that.") from None
-        raise ToolError(f"Cannot start the shell in {cwd}: {error.strerror}.") from None
+        self._process.close()
 
 
 def _powershell_words(command: str) -> list[str]:

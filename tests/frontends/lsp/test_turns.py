@@ -14,7 +14,7 @@ def test_a_plain_client_gets_a_working_agent(project, model, serve):
     model.play(
         call("read_file", path="a.json"),
         call("edit_file", path="a.json", old="1.0", new="2.0"),
-        call("shell", command="cat a.json; cat"),
+        call("shell", command="cat a.json; tee"),
         Say(["All ", "done."]),
     )
     client = serve()

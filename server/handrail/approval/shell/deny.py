@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
-from handrail.approval.shell.rules import rule_words
+from handrail.approval.shell.rules import rule_text, rule_words
 from handrail.approval.shell.script import Script
 from handrail.approval.shell.words import Word
 from handrail.approval.shell.wrappers import possible_starts
@@ -13,6 +14,17 @@ _RUNNER = re.compile(
     r"(?:\.|source|(?:ba|da|z)?sh|npx|bunx|uvx|python[\d.]* -m|(?:uv|poetry|pdm|pipenv|pipx|conda) run"
     r"|\w+ (?:exec|dlx)) "
 )
+# Long options that most programs share, with their letters. `git branch -D` is `--delete --force`.
+_SYNONYMS = {
+    "--recursive": "rR",
+    "--force": "fD",
+    "--delete": "dD",
+    "--all": "aA",
+    "--global": "g",
+    "--in-place": "i",
+    "--yes": "y",
+    "--hard": "",
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,8 @@ def denial(script: Script, rules: Sequence[str]) -> Denial | None:
     for rule in rules:
         if not (wanted := rule_words(rule)):
             continue
+        if _matches_as_text(script, rule_text(rule)):
+            return Denial(rule, certain=True)
         answers = {
             _matches(words, wanted) for command in script.commands for words in _with_inner_commands(command.words)
         }
@@ -36,6 +50,16 @@ def denial(script: Script, rules: Sequence[str]) -> Denial | None:
         if None in answers:
             doubt = doubt or Denial(rule, certain=False)
     return doubt
+
+
+def _matches_as_text(script: Script, rule: str) -> bool:
+    """Whether a rule with a `*`, or one that spans several commands, matches the start of a command or of the line."""
+    if not re.search(r"[*|;&]", rule):
+        return False
+    glob = re.sub(r"[?\[]", r"[\g<0>]", " ".join(rule.split()))
+    commands = (words for command in script.commands for words in _with_inner_commands(command.words))
+    texts = [" ".join([words[0].program, *(word.text for word in words[1:])]) for words in commands]
+    return any(fnmatchcase(f"{text} ", f"{glob} *") for text in (*texts, " ".join(script.source.split())))
 
 
 def _with_inner_commands(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
@@ -54,7 +78,7 @@ def _matches(words: Sequence[Word], rule: Sequence[str]) -> bool | None:
             return None
     if Word(words[0].text.rstrip('"')).program != Word(rule[0]).program:
         return False
-    options = {option for word in words[1:] for option in _options(word.text)}
+    options = _with_synonyms({option for word in words[1:] for option in _options(word.text)})
     if not all(_options(word) <= options for word in rule[1:]):
         return False
     return _starts_with(words[1:], [word for word in rule[1:] if not _options(word)])
@@ -64,6 +88,14 @@ def _options(word: str) -> set[str]:
     if re.fullmatch(r"-[A-Za-z]+", word):
         return set(word[1:])
     return {word, word.partition("=")[0]} if word.startswith("-") else set()
+
+
+def _with_synonyms(options: set[str]) -> set[str]:
+    """Adds the other spellings of these options: short, long, and long ones in full where they were cut short."""
+    full = {long for long in _SYNONYMS for option in options if len(option) > 3 and long.startswith(option)}
+    full |= {long for long, letters in _SYNONYMS.items() if not options.isdisjoint(letters)}
+    spelled = options | full | {letter for long in full for letter in _SYNONYMS[long].replace("D", "")}
+    return spelled | {"D"} if {"--delete", "--force"} <= full else spelled
 
 
 def _starts_with(arguments: Sequence[Word], wanted: list[str]) -> bool | None:

@@ -3,8 +3,6 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -83,15 +81,3 @@ def matches(word: Word, folder: str) -> list[str]:
     if len(found) > _MOST_MATCHES:
         raise TooManyFilesError
     return found
-
-
-def searched_files(command: Command, folder: str) -> Iterator[Path]:
-    """Yields the files at the top of the folders that `grep -r` searches, as it skips no hidden or ignored ones."""
-    texts = command.texts[1:]
-    if not command.words[0].program.endswith("grep") or any(text.startswith("--include") for text in texts):
-        return
-    if any(re.match(r"-[a-zA-Z]*[rR]|--recursive", text) for text in texts):
-        named = [os.path.join(folder, text) for text in texts if not text.startswith("-")][1:]
-        for path in named or [folder]:
-            with suppress(OSError, ValueError):
-                yield from (Path(entry) for entry in os.scandir(os.path.realpath(path)) if entry.is_file())

@@ -32,6 +32,8 @@ _RESERVED = names("! { } [[ ]] case do done elif else esac fi for function if in
 _BLANKS = re.compile(r"(?:[ \t](?:\\\n)*+)*+")
 _BLANKS_AND_BREAKS = re.compile(r"(?:[ \t\n](?:\\\n)*+)*+")
 _VARIABLE = re.compile(r"\$(?:\w+|\{\w+\}|[?!$#])")
+# "$(cat <<'EOF' … EOF)", which stands for just the text between. Models write commit messages so.
+_QUOTED_TEXT = re.compile(r""""\$\(cat <<'(\w+)'\n(.*\n)\1\n[ \t]*\)\"""", re.DOTALL | re.ASCII)
 # Other alphabets mean nothing to the shell, and the grammar's scanner mishandles some.
 _TO_ASCII = bytes(range(128)) + b"x" * 128
 
@@ -214,6 +216,8 @@ class _Parser:
             if re.search(r"\[.*(?:\$\(|`)", word.text[:1000]):  # built-ins such as `test -v` run what a subscript holds
                 self._mark_unclear(node)
             return word
+        if (quoted := _QUOTED_TEXT.fullmatch(source)) and not re.search(rf"(?m)^\t*{quoted[1]}", quoted[2]):
+            return Word(quoted[2].rstrip("\n"))
         rest, at = "", node.start_byte
         for part in _substitutions(node):
             rest, at = rest + self._between(at, part.start_byte) + "x", part.end_byte

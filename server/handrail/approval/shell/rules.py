@@ -1,69 +1,92 @@
-"""Allow rules: which commands they cover, and which rule to offer for a command."""
+"""How a rule is written, and which commands an allow rule or a grant covers."""
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
-from handrail.approval.shell.operands import NO_FILES, READERS
+from handrail.approval.grants import Grant
 from handrail.approval.shell.script import Command
-from handrail.approval.shell.words import names
-from handrail.approval.shell.wrappers import SHELLS, WRAPPERS
+from handrail.events import Cause
 
 # Others, such as PATH or LD_PRELOAD, can make an allowed program run anything.
 _HARMLESS_ASSIGNMENT = re.compile(
     r"(?:CI|DEBUG|FORCE_COLOR|NO_COLOR|LANG|LC_[A-Z]+|TZ|NODE_ENV|RUST_BACKTRACE|RUST_LOG|PYTHONUNBUFFERED"
     r"|PYTHONDONTWRITEBYTECODE)=[\w.-]*"
 )
-_INTERPRETER = re.compile(r"(?:python|pypy|node|deno|ruby|perl|php|lua)[\d.]*")
-_DESTRUCTIVE = names("awk chmod chown curl dd eval kill mv pkill rm rsync scp ssh wget")
-_SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
-_HAS_SUBCOMMANDS = names("cargo docker dotnet gh git go kubectl npm npx pip pnpm uv yarn")
+# As other agents write a rule for their shell tool: `Bash(git push:*)`.
+_SHELL_TOOL = re.compile(r"(?:bash|shell|shelltool|run_shell_command)\((.*)\)", re.IGNORECASE | re.DOTALL)
+_NO_COMMAND = re.compile(r"\w+\(.*\)|[A-Z][a-z]+(?:[A-Z][a-z]+)*|mcp__.*|(?:read|write|edit)_file|\^.*|/.*/[a-z]?")
+# Ends a `command only` grant that takes any further operands.
+ANY_OPERANDS = "…"
+
+
+def rule_text(rule: str) -> str:
+    """Returns a rule without another agent's wrapping, and without a final `*`, which only says "prefix"."""
+    rule = rule.strip()
+    if wrapped := _SHELL_TOOL.fullmatch(rule):
+        rule = wrapped[1].strip()
+    return re.sub(r"[ :]\*\Z", "", rule)
 
 
 def rule_words(rule: str) -> list[str]:
-    """Splits a rule into words. A final `*`, as other tools write a prefix, is dropped."""
-    rule = re.sub(r"[ :]\*\Z", "", rule.strip())
+    return _split(rule_text(rule))
+
+
+def _split(text: str) -> list[str]:
     try:
-        return shlex.split(rule)
+        return shlex.split(text)
     except ValueError:
-        return rule.split()
+        return text.split()
 
 
-def is_allowed(command: Command, rules: Sequence[Sequence[str]]) -> bool:
+def useless_rules(allow: Sequence[str], deny: Sequence[str]) -> Iterator[Cause]:
+    """Yields a warning for each rule that cannot match any command."""
+    for kind, rules in (("allow", allow), ("deny", deny)):
+        for rule in rules:
+            text = rule_text(rule)
+            if _NO_COMMAND.fullmatch(text) or (kind == "allow" and "*" in text):
+                wildcards = ", with `*` for any text" if kind == "deny" else ""
+                message = (
+                    f"The {kind} rule `{rule}` may match nothing: a rule is about shell commands. "
+                    f"Write the words with which the command starts{wildcards}."
+                )
+                yield Cause(kind="useless_rule", text=message, data={"rule": rule})
+
+
+def is_allowed(command: Command, grants: Sequence[Grant]) -> bool:
     """Whether a rule covers the command, or covers its wrapper and names it, as `timeout 60 make` does."""
-    if _covered(command, rules, longer_than=0):
-        return True
-    while command.outer:
-        if _covered(command.outer, rules, longer_than=command.offset):
-            return True
-        command = command.outer
-    return False
+    rules = [rule_words(grant.value) for grant in grants if grant.kind == "command"]
+    forms = [grant.value for grant in grants if grant.kind == "command only"]
+    offset = 0
+    while not (_covered(command, rules, longer_than=offset) or any(_fits(command, form) for form in forms)):
+        if command.outer is None:
+            return False
+        command, offset = command.outer, command.offset
+    return True
+
+
+def _fits(command: Command, form: str) -> bool:
+    """Whether the command is the form's words. After a final `…` it may have any operands, but no other options."""
+    words = [*risky_assignments(command), *command.texts]
+    if not form.endswith(f" {ANY_OPERANDS}"):
+        return shlex.join(words) == form
+    shown = _split(form)[:-1]
+    start = list(takewhile(lambda word: not word.startswith("-"), shown))
+    return words[: len(start)] == start and set(options_among(words)) <= set(shown)
+
+
+def options_among(words: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(word.partition("=")[0] for word in words if word.startswith("-")))
 
 
 def _covered(command: Command, rules: Sequence[Sequence[str]], longer_than: int) -> bool:
-    for start in ([word.text for word in command.assignments], _risky_assignments(command)):
+    for start in ([word.text for word in command.assignments], risky_assignments(command)):
         words = [*start, *command.texts]
         if any(len(rule) > len(start) + longer_than and words[: len(rule)] == list(rule) for rule in rules):
             return True
     return False
 
 
-def _risky_assignments(command: Command) -> list[str]:
+def risky_assignments(command: Command) -> list[str]:
     return [word.text for word in command.assignments if not _HARMLESS_ASSIGNMENT.fullmatch(word.text)]
-
-
-def suggested_rule(command: Command) -> str:
-    """Returns a rule wide enough to spare the next prompt, and no wider: `git status`, never `git`."""
-    program, words = command.words[0].program, command.texts
-    second = words[1] if len(words) > 1 else ""
-    if program in _DESTRUCTIVE or program in SHELLS or program in WRAPPERS:
-        length = len(words)
-    elif _INTERPRETER.fullmatch(program):
-        length = 3 if second == "-m" else len(words) if second.startswith("-") else 2
-    elif program in READERS or program in NO_FILES:
-        length = 1
-    elif _SUBCOMMAND.fullmatch(second):
-        length = 3 if second in ("run", "exec", "compose") else 2
-    else:
-        length = len(words) if program in _HAS_SUBCOMMANDS else 1
-    return shlex.join([*_risky_assignments(command), *words[:length]])

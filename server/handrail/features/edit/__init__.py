@@ -29,4 +29,4 @@ class Edit(Feature[Group]):
     def _edits(self) -> "EditTools":
         from handrail.features.edit.changes import EditTools
 
-        return EditTools(self.session.files, self.session.scratch, self.session.may_read)
+        return EditTools(self.session.files, self.session.scratch, self.session.approvals.may_read)

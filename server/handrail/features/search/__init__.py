@@ -28,7 +28,7 @@ class Search(Feature[Group]):
             raise ToolError("`pattern` is empty or holds a NUL character. To see file names, use list_files.")
         place = self.session.files.resolve(path)
         summary = f"{pattern} in {self.session.files.name(place)} {glob}".strip()
-        run = partial(self._finder.search, pattern, place, glob, unknown_arguments(call))
+        run = partial(self._finder.search, pattern, place, glob, unknown_arguments(call, ["pattern", "path", "glob"]))
         return PreparedCall(run, summary, read_only=True, reads=[place])
 
     @cached_property

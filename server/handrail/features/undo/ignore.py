@@ -7,13 +7,10 @@ from pathlib import Path
 
 from handrail.core import limits
 from handrail.features.undo.patterns import Matcher, Pattern
-from handrail.system.processes import child_environment, output_of
+from handrail.system.git import git_fields, repository_around
 
 _IGNORE_FILES = (".gitignore", ".ignore")
 _REPOSITORY_DATA = frozenset({".git", ".hg", ".jj", ".svn"})
-# With fsmonitor, the repository's own settings could start a program.
-_LIST_TRACKED = "git -c core.fsmonitor=false ls-files -z --cached --ignored --exclude-standard"
-_GIT_SECONDS = 10
 _INSTALLED_PACKAGES = frozenset({"node_modules", ".venv"})
 
 # Weakest first: the folder of each ignore file, and its patterns.
@@ -55,12 +52,9 @@ def rules_around(root: Path) -> Rules:
 def tracked_though_ignored(folder: str) -> set[str]:
     """Returns the files below that git tracks although a rule matches them, and the folders on their way."""
     top = Path(folder)
-    if not any(os.path.lexists(each / ".git") for each in (top, *top.parents)):
+    if repository_around(top) is None:
         return set()
-    # GIT_DIR and the like would point git at another repository.
-    env = {name: value for name, value in child_environment().items() if not name.startswith("GIT_")}
-    listed = output_of(*_LIST_TRACKED.split(), cwd=folder, env=env, seconds=_GIT_SECONDS) or b""
-    names = (Path(os.fsdecode(name)) for name in listed.split(b"\0")[:-1])
+    names = map(Path, git_fields(folder, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"))
     return {str(top / path) for name in names for path in (name, *name.parents[:-1])}
 
 

@@ -22,7 +22,7 @@ class Checker:
         self._session = session
         self._settings = settings
         self._problems = NewProblems(session.verifier)
-        self._commands = CheckCommands(session.root, session.secrets, settings)
+        self._commands = CheckCommands(session, settings)
 
     async def __call__(self, invocation: Invocation, inner: Handler) -> Outcome:
         settings = self._settings()
@@ -40,17 +40,21 @@ class Checker:
                 if checks_content:
                     outcome = _with_lines(outcome, await self._problems.report(path, name, old, new))
                 if runs_commands:
-                    outcome = await self._run_commands(outcome, path, old, new)
+                    outcome = await self._run_commands(invocation.call.id, outcome, path, old, new)
             except Exception as error:  # the write itself went well, and the model must not repeat it
                 outcome = _with_lines(outcome, [f"The check of {name} broke: {type(error).__name__}: {error}"])
         return outcome
 
-    async def _run_commands(self, outcome: Outcome, path: Path, before: bytes | None, written: bytes) -> Outcome:
+    async def _run_commands(
+        self, call_id: str, outcome: Outcome, path: Path, before: bytes | None, written: bytes
+    ) -> Outcome:
         name = name_in(self._session.root, path)
         if not (commands := self._commands.matching(name)):
             return outcome
         async with self._session.feature(Undo).recording() as changed:  # a check may be a formatter
-            lines = [line for command in commands for line in await self._commands.report(command, name, before)]
+            lines = [
+                line for command in commands for line in await self._commands.report(call_id, command, name, before)
+            ]
         if (checked := await self._read(path)) not in (None, written):
             lines.append(f"A check changed {name}, so its text may differ from yours.")
             if (known := self._session.scratch.recall(path)) and known.digest == digest(written):

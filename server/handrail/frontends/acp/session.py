@@ -20,7 +20,7 @@ from handrail.frontends.acp.updates import Update, Updates, past_message
 
 _MODES = [
     schema.SessionMode(id="default", name="Work", description="Edits and runs commands, as far as you allow it."),
-    schema.SessionMode(id="plan", name="Plan", description="Writes nothing and runs no command."),
+    schema.SessionMode(id="plan", name="Plan", description="Writes nothing, and runs only commands that read."),
 ]
 _STOP_REASONS: dict[StopReason, Literal["cancelled", "max_turn_requests", "max_tokens"]] = {
     "cancelled": "cancelled",

@@ -72,7 +72,11 @@ class Updates:
                 yield schema.ToolCallProgress(tool_call_id=event.call_id, content=[_code(tail)])
             case events.ToolResult():
                 yield self._result(event)
-            case events.Notice(level="warning") | events.ModelSwitched():
+            case (
+                events.Notice(level="warning")
+                | events.Notice(cause=events.Cause(kind="server"))
+                | events.ModelSwitched()
+            ):
                 yield self._message(f"**Handrail:** {_literal(event.message)}")
             case events.FilesChanged() | events.TurnEnded(reason="completed" | "cancelled"):
                 pass  # each call has shown its changes, and the prompt's answer says how it ended
@@ -91,6 +95,9 @@ class Updates:
 
     def question(self, request: events.ApprovalRequest) -> schema.ToolCallUpdate:
         """Returns the call for a permission request. Its title may be cut, so its content holds all that would run."""
+        why = schema.ContentToolCallContent(content=_text(_literal(request.reason)))
+        if request.tool == "network" and not request.arguments:  # about a command that runs, whose card must stay
+            return schema.ToolCallUpdate(tool_call_id=request.call_id, content=[why])
         what = self._diff(request.edit) if request.edit else _code(request.diff or request.command or request.summary)
         return schema.ToolCallUpdate(
             tool_call_id=request.call_id,
@@ -98,7 +105,7 @@ class Updates:
             kind=_KINDS.get(request.tool, "other"),
             status="pending",
             raw_input=request.arguments,
-            content=[what, schema.ContentToolCallContent(content=_text(_literal(request.reason)))],
+            content=[what, why],
         )
 
     def _message(self, text: str, *, continues: bool = False) -> Update:

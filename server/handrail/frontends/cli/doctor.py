@@ -32,6 +32,7 @@ def main(arguments: argparse.Namespace) -> int:
         "Settings": _settings(found),
         "Keys": [f"{variable} is set" for variable in found.keys],
         "Model": _model(found),
+        "Sandbox": [found.sandbox],
         "Warnings": found.warnings,
     }
     for title, lines in sections.items():

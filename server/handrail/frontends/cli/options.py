@@ -16,14 +16,20 @@ _VALUES = {
     "model": "NAME",
     "base_url": "URL",
     "api": "chat|responses|anthropic|ollama",
-    "approve": "none|edits|all",
+    "approve": "none|edits|auto|all",
     "budget_tokens": "N",
     "budget_usd": "X",
     "context_window": "N",
     "profile": "auto|default|constrained|frontier",
     "verify": "COMMAND",
 }
-_REPEATABLE = {"fallback_model": "NAME", "allow": "PREFIX", "deny": "PREFIX"}
+_REPEATABLE = {
+    "fallback_model": "NAME",
+    "allow": "PREFIX",
+    "deny": "PREFIX",
+    "allow_host": "HOST[:PORT]",
+    "allow_write": "FOLDER",
+}
 _SWITCHES: dict[str, Any] = {"plan": argparse.BooleanOptionalAction, "debug_tokens": "store_true"}
 
 

@@ -96,7 +96,7 @@ class SessionInfo(Wire):
     fallback_models: list[str]
     profile: str
     plan: bool
-    approve: Literal["none", "edits", "all"]
+    approve: Literal["none", "edits", "auto", "all"]
     approve_reads: bool
     approve_commands: bool
     allow: list[str]

@@ -163,9 +163,7 @@ class Chat:
     def _set_plan(self, on: bool) -> None:
         self.session.configure({"plan": on})
         self._chosen["plan"] = on
-        self._show(
-            "Plan mode is on: nothing is written or run. /go carries the plan out." if on else "Plan mode is off."
-        )
+        self._show("Plan mode is on: nothing is changed. /go carries the plan out." if on else "Plan mode is off.")
 
     async def _compact(self, _: str) -> None:
         await self._alone(lambda: self.session.compact())

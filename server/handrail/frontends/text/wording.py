@@ -71,6 +71,8 @@ class CommandLineWording:
                 return f"{'Check' if data['is_set'] else 'Set'} {data['variable']}."
             case "untrusted_settings":
                 return "Read it, then run `handrail trust`."
+            case "host_refused":
+                return f"To allow it, add {data['host']} to {self.setting('allow_host')}."
             case "no_session":
                 return "`handrail sessions list` shows all sessions, and `sessions move` follows a renamed folder."
             case "wrong_folder":
