@@ -18,6 +18,8 @@ export function AutoApprove({ info }: { info: SessionInfo }) {
       "Auto mode: edit, and run any command in a sandbox, without asking",
     ],
   ];
+  // In the sandbox every command runs, so an unticked "Commands" would mislead.
+  const shown = toggles.filter(([name, , on]) => on || name !== "commands" || info.approve !== "auto");
   const rules = [
     { items: info.allow, label: `${info.allow.length} allowed` },
     { items: info.deny, label: `${info.deny.length} denied` },
@@ -33,7 +35,7 @@ export function AutoApprove({ info }: { info: SessionInfo }) {
       >
         Auto
       </button>
-      {toggles.map(([name, label, on, title]) => (
+      {shown.map(([name, label, on, title]) => (
         <button
           type="button"
           key={name}
