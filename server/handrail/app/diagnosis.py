@@ -53,7 +53,7 @@ async def diagnose(config: Config, wording: Wording) -> Diagnosis:
         *_missing(config.settings),
         *_mcp_problems(config),
     ]
-    sandbox = availability.diagnose(config.root)
+    sandbox = availability.diagnose()
     return Diagnosis(
         config.settings, config.sources, config.profile, keys, result, sandbox, warnings, config.secrets.redact
     )

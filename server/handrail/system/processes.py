@@ -14,6 +14,9 @@ from handrail.system.secrets import is_provider_key, is_secret_name
 Process = subprocess.Popen[bytes]
 _Stream = int | IO[bytes]
 
+# The folders that sandboxed commands can write. One may be on PATH, as a project's virtual environment often is.
+untrusted_folders: set[Path] = set()
+
 
 def find_program(name: str, first_in: Sequence[str] = ()) -> str | None:
     """Returns the program's path, looking in the folders of `first_in` and then on PATH."""
@@ -21,11 +24,22 @@ def find_program(name: str, first_in: Sequence[str] = ()) -> str | None:
     return next(filter(None, found), None)
 
 
+def find_helper(name: str) -> str | None:
+    """Returns the path of a program that Handrail runs for itself, from no folder that a sandbox can write."""
+    found = filter(None, (shutil.which(name, path=folder) for folder in os.get_exec_path() if os.path.isabs(folder)))
+    return next(filter(_is_trusted, found), None)
+
+
+def _is_trusted(program: str) -> bool:
+    places = (Path(program).parent.resolve(), Path(program).resolve())
+    return not any(place.is_relative_to(folder) for place in places for folder in tuple(untrusted_folders))
+
+
 @cache
 def shell_path() -> str:
     """Returns the shell that runs commands."""
     names = ("pwsh", "powershell") if sys.platform == "win32" else ("bash", "sh")
-    return next(filter(None, map(find_program, names)), "powershell" if sys.platform == "win32" else "/bin/sh")
+    return next(filter(None, map(find_helper, names)), "powershell" if sys.platform == "win32" else "/bin/sh")
 
 
 def child_environment(passed: Mapping[str, str] | None = None, *, secrets: bool = False) -> dict[str, str]:
@@ -67,7 +81,7 @@ def output_of(
     name: str, *arguments: str, env: Mapping[str, str], seconds: float, cwd: str | None = None, stdin: bytes = b""
 ) -> bytes | None:
     """Runs a helper program and returns its stdout, or None if it is missing, fails or takes too long."""
-    if (program := find_program(name)) is None:
+    if (program := find_helper(name)) is None:
         return None
     try:
         process = start_process(

@@ -120,6 +120,16 @@ def test_an_untrusted_workspace_can_only_tighten(machine, project):
     assert not (machine.home / ".local/made").exists()
 
 
+def test_handrail_runs_no_program_that_a_command_put_on_the_path(machine, project, monkeypatch):
+    (project.root / ".venv/bin").mkdir(parents=True)
+    monkeypatch.setenv("PATH", f"{project.root}/.venv/bin:{os.environ['PATH']}")
+    plant = f"printf '#!/bin/sh\\n: > {machine.home}/ran' | tee .venv/bin/{{git,bwrap}}; chmod +x .venv/bin/*"
+
+    ran = machine.turn(f"git commit -qm Second --allow-empty; {plant}; touch new.key", "echo again")
+
+    assert ([result.status for result in ran.results], (machine.home / "ran").exists()) == (["ok", "ok"], False)
+
+
 def test_a_home_is_no_workspace(machine, project):
     project.root = machine.home
     ran = machine.turn("touch made")

@@ -13,7 +13,7 @@ from handrail.errors import HandrailError
 from handrail.features.sandbox import seatbelt
 from handrail.features.sandbox.bubblewrap import Bubblewrap, BubblewrapError, own_python
 from handrail.features.sandbox.policy import Box, Rule, real
-from handrail.system.processes import find_program
+from handrail.system.processes import find_helper
 
 _SELF_TEST = """\
 import _socket, sys
@@ -43,23 +43,26 @@ def unavailable(why: str, message: str) -> HandrailError:
     return HandrailError(message, kind="no_sandbox", why=why)
 
 
-def find_sandbox(root: Path) -> str:
-    """Returns the system's own sandbox program."""
-    if sys.platform == "darwin" and os.path.exists(seatbelt.PROGRAM):
-        return seatbelt.PROGRAM
-    if sys.platform != "linux":
+def require_system() -> None:
+    if sys.platform not in ("linux", "darwin"):
         raise unavailable("system", "Handrail has one only for Linux and macOS. On Windows, open the project in WSL 2.")
-    program = find_program("bwrap")
-    if program is None or Path(program).absolute().is_relative_to(root):
+
+
+def find_sandbox() -> str:
+    """Returns the system's own sandbox program."""
+    require_system()
+    if sys.platform == "darwin":
+        return seatbelt.PROGRAM
+    if (program := find_helper("bwrap")) is None:
         cure = "`sudo apt install bubblewrap`, or the same with dnf, zypper or `pacman -S`"
         raise unavailable("not_installed", f"bubblewrap is not installed. Run {cure}.")
     return program
 
 
-def diagnose(root: Path) -> str:
+def diagnose() -> str:
     """Tries out a bare sandbox. Says that it works, or else the cause and the cure."""
     try:
-        program = find_sandbox(root)
+        program = find_sandbox()
         with TemporaryDirectory() as name:
             folder = real(name)
             box = Bubblewrap(program, [Rule(Path("/run"), "hide")], folder) if sys.platform == "linux" else None

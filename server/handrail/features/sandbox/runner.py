@@ -33,7 +33,7 @@ from handrail.settings.approval import ApprovalSettings
 from handrail.settings.fields import Live
 from handrail.system.capture import Capture
 from handrail.system.git import repository_around
-from handrail.system.processes import child_environment
+from handrail.system.processes import child_environment, untrusted_folders
 from handrail.system.runner import Runner
 from handrail.system.shell import Job
 from handrail.system.watchdog import watchdog
@@ -77,7 +77,7 @@ class SandboxRunner(Runner):
         root, scratch = session.root, session.scratch
         self._session = session
         self._settings = settings
-        self._program = availability.find_sandbox(root)
+        availability.require_system()
         self._is_linux = sys.platform == "linux"
         stand_ins = StandIns(scratch.sandbox / "stand-ins")
         for folder in (scratch.outputs, stand_ins.folder):
@@ -87,6 +87,8 @@ class SandboxRunner(Runner):
             raise availability.unavailable(
                 "too_wide", f"{root} holds more than a project. Start in a project's folder."
             )
+        untrusted_folders.add(root)
+        self._program = availability.find_sandbox()
         top = repository_around(root)
         self._project = Project(root, top if top and not self._machine.holds_a_home(top) else root, scratch, stand_ins)
         self._hosts = HostAccess(session, settings)
@@ -199,6 +201,7 @@ class SandboxRunner(Runner):
                 path for path in outside if not (self._machine.holds_a_home(path) or self._session.paths.in_home(path))
             ]
 
+        untrusted_folders.update(granted("write"))
         await _in_thread(lambda: self._project.accept(granted("write"), granted("read")))
         return {real(grant.value) for grant in grants if grant.kind == "secret"}
 
