@@ -211,6 +211,7 @@ export interface Events {
     | ToolOutput
     | ToolResult
     | GuardActed
+    | CheckRan
     | ModelSwitched
     | WindowLearned
     | Notice
@@ -483,6 +484,22 @@ export interface GuardActed {
   message: string;
 }
 /**
+ * The `until` command ran after an answer. If it failed, a `guard_acted` with its output follows.
+ */
+export interface CheckRan {
+  type: "check_ran";
+  sessionId: string;
+  seq: number;
+  check: Check;
+}
+/**
+ * One run of the `until` command.
+ */
+export interface Check {
+  command: string;
+  passed: boolean;
+}
+/**
  * A fallback model answers for the rest of the turn.
  */
 export interface ModelSwitched {
@@ -608,7 +625,7 @@ export interface Rewound {
  * A turn's last event. `usage` totals the session.
  *
  * `answer` is the text of the turn's last reply, `changed` the paths that it changed, and `refused` the number of
- * its calls that were not approved. `cause` is null if it completed.
+ * its calls that were not approved. `cause` is null if it completed, and `check` if the `until` command never ran.
  */
 export interface TurnEnded {
   type: "turn_ended";
@@ -621,6 +638,7 @@ export interface TurnEnded {
   changed: string[];
   refused: number;
   cause: Cause | null;
+  check: Check | null;
 }
 export interface ListParams {
   search?: string;
@@ -714,6 +732,7 @@ export interface UsageReport {
     | ToolOutput
     | ToolResult
     | GuardActed
+    | CheckRan
     | ModelSwitched
     | WindowLearned
     | Notice
@@ -813,6 +832,7 @@ export interface EventParams {
     | ToolOutput
     | ToolResult
     | GuardActed
+    | CheckRan
     | ModelSwitched
     | WindowLearned
     | Notice

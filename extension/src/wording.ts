@@ -4,6 +4,7 @@ import type { Cause } from "./protocol";
 const WAY_ON: Record<string, string> = {
   cancelled: "Nothing is lost.",
   iteration_limit: "Nothing is lost: continue, or give it a hint. The setting Max Agent Iterations allows more rounds.",
+  time_limit: "Nothing is lost: continue for as long again.",
   tool_failures: "Mend the cause or give the model a hint, then continue.",
   loop: "Give the model a hint, or switch to another one.",
   no_price: "Give its price in config.toml, or set a budget in tokens instead.",

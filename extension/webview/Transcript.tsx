@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { memo } from "preact/compat";
-import { CompactionCard, FilesCard, GuardCard, Memory, Notice, StopCard, SwitchCard, UndoNote } from "./cards";
+import { CompactionCard, FilesCard, GuardCard, Memory, Note, Notice, StopCard, SwitchCard, UndoNote } from "./cards";
 import type { Conversation, Item } from "./conversation";
 import { ReplyMessage, UserMessage } from "./messages";
 import { useScrolling } from "./scrolling";
@@ -36,6 +36,8 @@ const Row = memo(({ content, isLast, undone = [], undoable }: RowProps) => {
       return <UndoNote undone={content} isLast={isLast} />;
     case "turn_ended":
       return <StopCard ended={content} isLast={isLast} undoable={undoable} />;
+    case "check_ran":
+      return content.check.passed ? <Note icon="pass" text={`The check passed: ${content.check.command}`} /> : null;
     case "notice":
       return <Notice notice={content} />;
   }

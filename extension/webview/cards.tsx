@@ -77,6 +77,7 @@ export function StopCard({
 }) {
   const { reason, cause } = ended;
   const goOn = () => say("Continue.");
+  const isSpent = reason === "budget" && cause?.kind !== "time_limit";
   const raiseBudget = async () => (await ask("raiseBudget"))?.value && goOn();
   const look = { cancelled: ["debug-stop", ""], error: ["error", "error"] } as const;
   const [icon, tone] = reason === "cancelled" || reason === "error" ? look[reason] : (["shield", "warning"] as const);
@@ -86,8 +87,8 @@ export function StopCard({
       <Evidence text={explain(ended)} />
       {isLast && (
         <div class="buttons">
-          <Button kind="primary" onClick={reason === "budget" ? raiseBudget : goOn}>
-            {reason === "budget" ? "Raise budget" : "Continue"}
+          <Button kind="primary" onClick={isSpent ? raiseBudget : goOn}>
+            {isSpent ? "Raise budget" : "Continue"}
           </Button>
           {["loop", "tool_failures", "error"].includes(reason) && <SwitchModel />}
           {NEEDS_KEY.includes(cause?.kind ?? "") && (
@@ -101,6 +102,12 @@ export function StopCard({
 }
 
 export function GuardCard({ acted }: { acted: EventOf<"guard_acted"> }) {
+  if (acted.guard === "check")
+    return (
+      <Card icon="beaker" title="The check failed" tone="warning">
+        <pre class="output">{acted.message.slice(acted.message.indexOf("\n") + 1)}</pre>
+      </Card>
+    );
   return (
     <Card
       icon="shield"

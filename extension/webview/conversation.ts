@@ -28,6 +28,7 @@ type Shown = EventOf<
   | "guard_acted"
   | "model_switched"
   | "notice"
+  | "check_ran"
   | "memory_written"
   | "compacted"
   | "files_changed"
@@ -146,6 +147,7 @@ export class Conversation {
       case "user_message":
       case "model_switched":
       case "notice":
+      case "check_ran":
       case "memory_written":
       case "compacted":
       case "files_changed":

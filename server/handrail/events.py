@@ -80,6 +80,13 @@ class Budget(Wire):
     usd: float | None = None
 
 
+class Check(Wire):
+    """One run of the `until` command."""
+
+    command: str
+    passed: bool
+
+
 class _Event(Wire):
     """The base of all events. `seq` counts a session's stored events from 1, and is 0 in those only shown."""
 
@@ -270,6 +277,13 @@ class GuardActed(_Event):
     message: str
 
 
+class CheckRan(_Event):
+    """The `until` command ran after an answer. If it failed, a `guard_acted` with its output follows."""
+
+    type: Literal["check_ran"] = "check_ran"
+    check: Check
+
+
 class ModelSwitched(_Event):
     """A fallback model answers for the rest of the turn."""
 
@@ -370,7 +384,7 @@ class TurnEnded(_Event):
     """A turn's last event. `usage` totals the session.
 
     `answer` is the text of the turn's last reply, `changed` the paths that it changed, and `refused` the number of
-    its calls that were not approved. `cause` is null if it completed.
+    its calls that were not approved. `cause` is null if it completed, and `check` if the `until` command never ran.
     """
 
     type: Literal["turn_ended"] = "turn_ended"
@@ -381,6 +395,7 @@ class TurnEnded(_Event):
     changed: list[str] = Field(default_factory=list)
     refused: int = 0
     cause: Cause | None = None
+    check: Check | None = None
 
 
 Event = (
@@ -403,6 +418,7 @@ Event = (
     | ToolOutput
     | ToolResult
     | GuardActed
+    | CheckRan
     | ModelSwitched
     | WindowLearned
     | Notice

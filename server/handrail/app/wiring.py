@@ -27,6 +27,7 @@ from handrail.core.turns import Turns
 from handrail.events import Cause, TurnStarted
 from handrail.features.base import SessionContext
 from handrail.features.undo import Undo
+from handrail.features.until import Until
 from handrail.features.workspace import WorkspaceFiles
 from handrail.guards.chant import ChantWatcher
 from handrail.models import budget
@@ -112,6 +113,7 @@ class Wiring:
         parts = Parts(
             responder=self.models,
             guards=[partial(self._ask, guard) for guard in guards_with(host.guards)],
+            reviews=[feature.review for feature in self.context.features],
             watch=lambda: ChantWatcher(settings()),
             run_calls=self._pipeline(gate, host),
             scopes=[self._connected, *(feature.turn for feature in self.context.features)],
@@ -125,6 +127,7 @@ class Wiring:
         config = self._config
         for warning in settings_warnings(config):
             self._log.warn_once(warning)
+        self.context.feature(Until).require_program()
         await self.pool.connect()
         if config.settings.budget_usd is not None:
             self.pool.require_prices()

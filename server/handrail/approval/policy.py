@@ -1,6 +1,8 @@
 """Decides whether a call is refused, needs a question, or just runs."""
 
+import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +12,8 @@ from handrail.approval.paths import PathPolicy
 from handrail.core.ports import PreparedCall
 from handrail.events import Cause
 from handrail.settings.approval import ApprovalSettings
+from handrail.system.globs import covering
+from handrail.system.paths import name_in
 
 if TYPE_CHECKING:
     from handrail.approval.shell.commands import CommandLine
@@ -34,6 +38,9 @@ class ApprovalPolicy:
                 "Plan mode is on: nothing is written, and only commands that read run. Go on, then present your plan."
             )
             return Cause(kind="plan_mode", text=text)
+        if name := next(filter(self._is_protected, map(partial(name_in, self._paths.root), plan.writes)), None):
+            text = f"The user has protected {name}: you may read it, but not change it in any way. Change other files."
+            return Cause(kind="protected", text=text, data={"path": name})
         if not (plan.command and self._settings.deny and (found := self._line(plan.command).denial)):
             return None
         if found.certain:
@@ -63,6 +70,9 @@ class ApprovalPolicy:
 
     def may_read(self, path: Path) -> bool:
         return self._settings.approve == "all" or not any(self._access.reading(path))
+
+    def _is_protected(self, name: str) -> bool:
+        return bool(self._settings.protect and not os.path.isabs(name) and covering(self._settings.protect)(name))
 
     def _only_reads(self, plan: PreparedCall) -> bool:
         return self._line(plan.command).only_reads if plan.command else plan.read_only and not plan.writes

@@ -24,6 +24,8 @@ class Parts:
 
     responder: Responder
     guards: Sequence[Callable[[], Verdict]]
+    # Asked about an answer that the guards let through. They may take long, as by running a command.
+    reviews: Sequence[Callable[[], Awaitable[Verdict]]]
     # Makes a watcher that is fed a reply's pieces, and returns True once the reply should be cut.
     watch: Callable[[], Callable[[Delta], bool]]
     run_calls: Callable[[Sequence[ToolCall]], Awaitable[None]]
@@ -95,7 +97,9 @@ class Turn:
             if stop := self._ask_guards():
                 return stop
             if self._log.state.answered:
-                if self._deliver_queued(True):
+                if stop := await self._review():
+                    return stop
+                if not self._log.state.answered or self._deliver_queued(True):
                     continue
                 return _COMPLETED
             if calls := await self._reply():
@@ -106,11 +110,18 @@ class Turn:
         return stop
 
     def _ask_guards(self) -> Stop | None:
-        for guard in self._parts.guards:
-            if (verdict := guard()) is None:
-                continue
-            if isinstance(verdict, Stop):
-                return self._log_stop(verdict)
+        return next(filter(None, (self._follow(guard()) for guard in self._parts.guards)), None)
+
+    async def _review(self) -> Stop | None:
+        for review in self._parts.reviews:
+            if self._log.state.answered and (stop := self._follow(await review())):
+                return stop
+        return None
+
+    def _follow(self, verdict: Verdict) -> Stop | None:
+        if isinstance(verdict, Stop):
+            return self._log_stop(verdict)
+        if verdict:
             self._log.emit(events.GuardActed(guard=verdict.guard, action=verdict.action, message=verdict.message))
             if verdict.action == "switch_model":
                 self._parts.responder.switch("It kept repeating itself.")
@@ -216,4 +227,5 @@ def _ended(log: Log, stop: Stop, *, started: bool) -> events.TurnEnded:
     if started:
         summary = log.state.summary
         ended.answer, ended.changed, ended.refused = summary.answer, sorted(summary.written), summary.refused
+        ended.check = summary.check
     return ended

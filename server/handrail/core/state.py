@@ -40,6 +40,7 @@ class TurnSummary:
     answer: str = ""
     written: set[str] = field(default_factory=set)
     refused: int = 0
+    check: events.Check | None = None
 
 
 @dataclass
@@ -91,6 +92,8 @@ class State:
             case events.GuardActed():
                 self.progress.interventions.append(Intervention(event.guard, event.action, self.progress.rounds))
                 self.answered = False
+            case events.CheckRan():
+                self.summary.check = event.check
             case events.WindowLearned():
                 self.windows[event.model, event.assumed] = event.tokens
             case events.Compacted():

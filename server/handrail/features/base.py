@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from handrail.core.log import Log
 from handrail.core.messages import Json
-from handrail.core.ports import Slot, Stage, Tool, Verifier, Workspace
+from handrail.core.ports import Slot, Stage, Tool, Verdict, Verifier, Workspace
 from handrail.core.toolbox import Toolbox
 from handrail.events import Cause
 from handrail.features.tools import declared_tools
@@ -69,7 +69,7 @@ class SessionContext:
 
 
 class Feature(Generic[G]):
-    """A capability. Override any of the five methods; by default each adds nothing.
+    """A capability. Override any of its methods; by default each adds nothing.
 
     Each session makes one of each feature before its first request. So keep state in a `cached_property`, and import
     anything slow where it is used. `Feature[SomeSettings]` names the group that `settings` returns.
@@ -94,6 +94,10 @@ class Feature(Generic[G]):
     def turn(self) -> AbstractAsyncContextManager[object]:
         """Returns a scope that is entered before a turn's first request, and left before its last event."""
         return nullcontext()
+
+    async def review(self) -> Verdict:
+        """Judges the model's answer before it ends the turn. A `Nudge` sends it back, and a `Stop` ends the turn."""
+        return None
 
     async def aclose(self) -> None:
         """Releases what the feature holds, when the session closes."""

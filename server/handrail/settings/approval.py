@@ -3,9 +3,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from handrail.settings.fields import AnyCase, Group, Names, Untrusted
+from handrail.system.globs import checked_glob
 from handrail.system.hosts import checked_host
 
 Hosts = Annotated[Names, AfterValidator(lambda names: tuple(map(checked_host, names)))]
+Globs = Annotated[Names, AfterValidator(lambda globs: tuple(map(checked_glob, globs)))]
 
 
 class ApprovalSettings(Group):
@@ -22,6 +24,9 @@ class ApprovalSettings(Group):
     )
     allow_host: Hosts = Field((), description="Hosts that sandboxed commands may reach, as `HOST` or `HOST:PORT`.")
     allow_write: Names = Field((), description="Folders besides the workspace that may be written, in the sandbox too.")
+    protect: Annotated[Globs, Untrusted.ADD] = Field(
+        (), description="Files that the agent may read but not change, as in `.gitignore`. All sources add up."
+    )
     auto_approve_tools: Names = Field((), description="Tools that run unasked.")
     plan: Annotated[bool, Untrusted.TURN_ON] = Field(
         False, description="Write nothing, and run only commands that read."

@@ -85,8 +85,8 @@ class Config:
         values: dict[str, Any] = {}
         origins: dict[str, str] = {}
         for layer in (Layer(f"the {name} profile", profile_values(named, name)), *layers):
-            denied = (*values.get("deny", ()), *layer.values.get("deny", ()))
-            values |= layer.values | {"deny": tuple(dict.fromkeys(denied))}
+            added = {name: (*values.get(name, ()), *layer.values.get(name, ())) for name in ("deny", "protect")}
+            values |= layer.values | {name: tuple(dict.fromkeys(both)) for name, both in added.items()}
             origins |= dict.fromkeys(layer.values, layer.source)
         return Settings.model_validate(values), origins
 

@@ -16,6 +16,13 @@ class VerifySettings(CommandSettings):
     verify_by_glob: Annotated[dict[str, str], Table] = Field({}, description="Such checks for matching files.")
 
 
+class CheckSettings(Group):
+    """The check that decides when work is done"""
+
+    until: str | None = Field(None, description="A turn is complete only when this command exits with 0.")
+    until_timeout: Seconds = Field(1800, description="Seconds after which that command is ended, and counts as failed.")
+
+
 class CacheSettings(Group):
     """Cache"""
 

@@ -3,7 +3,14 @@
 from handrail.settings.approval import ApprovalSettings
 from handrail.settings.budget import BudgetSettings
 from handrail.settings.context import ContextSettings
-from handrail.settings.features import CacheSettings, InstructionSettings, McpSettings, UndoSettings, VerifySettings
+from handrail.settings.features import (
+    CacheSettings,
+    CheckSettings,
+    InstructionSettings,
+    McpSettings,
+    UndoSettings,
+    VerifySettings,
+)
 from handrail.settings.guards import GuardSettings
 from handrail.settings.model import ModelSettings, SamplingSettings
 from handrail.settings.retries import RetrySettings
@@ -18,6 +25,7 @@ class Settings(
     InstructionSettings,
     UndoSettings,
     CacheSettings,
+    CheckSettings,
     VerifySettings,
     ContextSettings,
     RetrySettings,

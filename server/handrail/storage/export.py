@@ -30,6 +30,8 @@ def _blocks(event: events.Event) -> Iterator[str]:
                 yield _fenced(event.diff, "diff")
         case events.GuardActed() if event.action != "stop":
             yield f"> Guard rail: {event.message}"
+        case events.CheckRan():
+            yield f"> The check {'passed' if event.check.passed else 'failed'}: {event.check.command}"
         case events.ModelSwitched():
             yield f"> {event.message}"
         case events.MemoryWritten():

@@ -1,6 +1,8 @@
-"""The `glob` argument. Handed to ripgrep as it is, a glob would override the ignore files."""
+"""Globs. Handed to ripgrep as it is, one would override the ignore files."""
 
 import re
+from collections.abc import Callable
+from functools import cache, lru_cache
 
 from handrail.errors import ToolError
 
@@ -37,6 +39,32 @@ class Glob:
         if self._inverted or "*." not in name or "**" in name or not _SIMPLE_NAME.fullmatch(name):
             return []
         return [f"--type-add=wanted:{name}", "--type=wanted"]
+
+
+def checked_glob(glob: str) -> str:
+    """Returns an entry of `protect` as it is. Raises ValueError if it cannot be used."""
+    if glob.startswith(("!", "~")) or ".." in glob.split("/") or not glob.strip("./"):
+        raise ValueError("write a pattern for paths inside the workspace, such as tests or *.test.js")
+    try:
+        Glob(glob)
+    except ToolError as error:
+        raise ValueError(str(error)) from None
+    return glob
+
+
+@cache
+def covering(globs: tuple[str, ...]) -> Callable[[str], str | None]:
+    """Returns a function from a relative path to the topmost path on its way that a glob matches, in any case."""
+    patterns = [Glob(glob.lower()) for glob in globs]
+
+    @lru_cache(maxsize=1 << 18)
+    def topmost(name: str) -> str | None:
+        folder = name.rstrip("/").rpartition("/")[0]
+        above = topmost(f"{folder}/") if folder else None
+        bare = name.rstrip("/")
+        return above or (bare if any(each.matches(bare.lower(), name.lower()) for each in patterns) else None)
+
+    return topmost
 
 
 def _translated(glob: str) -> str:

@@ -1,6 +1,7 @@
 """The layout of `$HANDRAIL_HOME`. Released names never change, as users' data lies under them."""
 
 import os
+import time
 from pathlib import Path
 
 from handrail.system.files import digest
@@ -23,6 +24,10 @@ class Home:
 
     def trust_record(self, root: Path) -> Path:
         return self.path / "trusted" / digest(os.fsencode(root))
+
+    def new_aside_folder(self) -> Path:
+        """Names a folder for files that were taken out of a workspace. They may be the user's, so it never expires."""
+        return self.path / "aside" / f"{time.strftime('%Y-%m-%d')}-{os.urandom(3).hex()}"
 
     def scratch_folder(self, session_id: str) -> Path:
         """Returns it with links resolved, as the model reads files in it."""

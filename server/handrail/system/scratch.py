@@ -1,4 +1,4 @@
-"""A session's folder in `$HANDRAIL_HOME/scratch`: long output, the files' last readings, and the sandbox's files."""
+"""A session's folder in `$HANDRAIL_HOME/scratch`: long output, the files' last readings, and features' own files."""
 
 import os
 import shutil
@@ -29,6 +29,7 @@ class Scratch:
         self._folder = folder
         self.outputs = self._folder / "out"
         self.sandbox = self._folder / "sandbox"
+        self.protected = self._folder / "protected"
         self._readings = self._folder / "read-v1"
         self._unsaved: dict[Path, Reading] = {}
         self._pruned = False

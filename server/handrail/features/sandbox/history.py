@@ -13,10 +13,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from handrail.features.sandbox.policy import real
-from handrail.features.sandbox.scan import Scan
 from handrail.system.files import make_private_folder, write_atomically
 from handrail.system.git import git
 from handrail.system.paths import listed
+from handrail.system.scan import Scan
 from handrail.system.stamps import stamp_fields
 
 _OBJECT_FILE = re.compile(r"[\da-f]{38,62}|pack-[\da-f]+\.(?:pack|idx)")

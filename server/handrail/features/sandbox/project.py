@@ -15,14 +15,15 @@ from handrail.features.sandbox import repositories
 from handrail.features.sandbox.history import History
 from handrail.features.sandbox.masks import Masks
 from handrail.features.sandbox.policy import Rule, StandIns, real
-from handrail.features.sandbox.scan import Scan
 from handrail.system.files import digest, make_private_folder
 from handrail.system.paths import name_in
+from handrail.system.scan import Scan
 from handrail.system.scratch import Scratch
 from handrail.system.stamps import stamp_fields
 
 # An entry by its folder's inode, its name and its link's target. It stays the same when a folder above is renamed.
 _Identity = tuple[int, str, str]
+_MOST_FROZEN = 400  # each costs a mount, and changes to the rest are taken back
 
 
 def _starts_programs(name: str) -> bool:
@@ -48,6 +49,7 @@ class Project:
         self._scans: dict[Path, Scan] = {}
         self._writable: Sequence[Path] = [root]
         self._readable: Sequence[Path] = [top]
+        self._frozen: list[Path] = []
         self._secrets: list[Path] = []
         self._protected: list[Path] = []
         self._dot_gits: list[Path] = []
@@ -59,8 +61,12 @@ class Project:
         self._hook_places: dict[Path, tuple[object, list[Path]]] = {}
         self._histories: dict[Path, History] = {}
 
-    def accept(self, writable: Sequence[Path], readable: Sequence[Path]) -> None:
-        """Takes all that is there now for the user's own. These are the folders granted besides the workspace."""
+    def accept(self, writable: Sequence[Path], readable: Sequence[Path], frozen: Sequence[Path]) -> None:
+        """Takes all that is there now for the user's own.
+
+        `writable` and `readable` are granted besides the workspace, and `frozen` is what the user protects in it.
+        """
+        self._frozen = [path for path in frozen[:_MOST_FROZEN] if path.exists() and real(path) == path]
         self._writable, self._readable = [self._root, *writable], [self._top, *readable]
         self._scan()
         self._users_folders = [folder for folder in self._git_folders() if _inode(folder) not in self._made_here]
@@ -77,13 +83,14 @@ class Project:
         """Returns a value that changes whenever the rules would, or a file that one covers was replaced."""
         covered = (*self._writable, *self._readable, *self._users_folders, *self._users_pointers(), *self._protected)
         objects = [frozenset(history.read_only) for history in self._histories.values()]
-        return {path: _version(path) for path in (*covered, *self._secrets)}, objects
+        return {path: _version(path) for path in (*covered, *self._frozen, *self._secrets)}, objects
 
     def rules(self, may_show: Collection[Path]) -> tuple[list[Rule], Path]:
         """Returns the rules, and the global git settings that go with them. Secrets in `may_show` are not covered."""
         rules = [*(Rule(path, "read") for path in self._readable), *(Rule(path, "write") for path in self._writable)]
         guarded = (real(path) for path in (*self._protected, *self._users_pointers()) if path.exists())
         rules += (Rule(path, "read") for path in guarded if self._can_be_written(path))
+        rules += (Rule(path, "read") for path in self._frozen)
         for folder in self._users_folders:
             rules += repositories.git_rules(folder, self._stand_ins)
         rules += (Rule(Path(path), "read") for history in self._histories.values() for path in history.read_only)

@@ -18,6 +18,7 @@ from handrail.approval.access import folder_grants
 from handrail.errors import HandrailError, ToolError
 from handrail.events import Cause
 from handrail.features.base import SessionContext
+from handrail.features.protect import Protect
 from handrail.features.sandbox import availability
 from handrail.features.sandbox.bubblewrap import Bubblewrap, BubblewrapError, host_sockets
 from handrail.features.sandbox.credentials import public_variables
@@ -201,8 +202,9 @@ class SandboxRunner(Runner):
                 path for path in outside if not (self._machine.holds_a_home(path) or self._session.paths.in_home(path))
             ]
 
+        frozen = self._session.feature(Protect).read_only_paths()
         untrusted_folders.update(granted("write"))
-        await _in_thread(lambda: self._project.accept(granted("write"), granted("read")))
+        await _in_thread(lambda: self._project.accept(granted("write"), granted("read"), frozen))
         return {real(grant.value) for grant in grants if grant.kind == "secret"}
 
     def _still_holds(self, started: _Started) -> bool:

@@ -25,6 +25,11 @@ _LONGEST_TIMEOUT = 3600
 class Shell(Feature[CommandSettings]):
     _jobs: "Jobs | None" = None
 
+    @property
+    def has_jobs(self) -> bool:
+        """Whether an earlier command has left something running."""
+        return self._jobs is not None and self._jobs.any_alive
+
     def tools(self) -> Iterable[Tool]:
         return super().tools() if self.session.feature(Sandbox).is_on else self._without_sandbox
 

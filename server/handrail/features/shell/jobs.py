@@ -25,6 +25,10 @@ class Jobs:
         self._jobs: list[Job] = []
         self._background: dict[str, Job] = {}
 
+    @property
+    def any_alive(self) -> bool:
+        return any(job.alive for job in self._jobs)
+
     async def aclose(self) -> None:
         """Ends all that the session's commands left running."""
         if self._jobs:

@@ -19,9 +19,11 @@ _VALUES = {
     "approve": "none|edits|auto|all",
     "budget_tokens": "N",
     "budget_usd": "X",
+    "budget_minutes": "X",
     "context_window": "N",
     "profile": "auto|default|constrained|frontier",
     "verify": "COMMAND",
+    "until": "COMMAND",
 }
 _REPEATABLE = {
     "fallback_model": "NAME",
@@ -29,6 +31,7 @@ _REPEATABLE = {
     "deny": "PREFIX",
     "allow_host": "HOST[:PORT]",
     "allow_write": "FOLDER",
+    "protect": "GLOB",
 }
 _SWITCHES: dict[str, Any] = {"plan": argparse.BooleanOptionalAction, "debug_tokens": "store_true"}
 

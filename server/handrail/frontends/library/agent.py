@@ -14,7 +14,7 @@ from handrail.core.messages import Usage
 from handrail.core.ports import Stage, Store
 from handrail.core.situation import Guard
 from handrail.errors import StopReason, UsageError
-from handrail.events import Approval, ApprovalRequest, Cause, Event, TurnEnded, UserMessage
+from handrail.events import Approval, ApprovalRequest, Cause, Check, Event, TurnEnded, UserMessage
 from handrail.frontends.library.functions import FunctionTool, build_tool
 from handrail.frontends.library.hosting import HostsStore, as_async
 from handrail.frontends.text.wording import LibraryWording
@@ -37,6 +37,7 @@ class TurnResult:
     changed: list[str] = field(default_factory=list)
     refused: int = 0
     cause: Cause | None = None
+    check: Check | None = None
 
 
 class Agent:
@@ -98,7 +99,15 @@ class Agent:
         ended = events[-1]
         assert isinstance(ended, TurnEnded)
         return TurnResult(
-            ended.answer, ended.reason, ended.message, ended.usage, events, ended.changed, ended.refused, ended.cause
+            ended.answer,
+            ended.reason,
+            ended.message,
+            ended.usage,
+            events,
+            ended.changed,
+            ended.refused,
+            ended.cause,
+            ended.check,
         )
 
     async def stream(self, prompt: str) -> AsyncGenerator[Event, None]:

@@ -60,6 +60,9 @@ class Chat:
             "model": _Command(self._model, "Show the model, or change it: /model NAME", takes_words=True),
             "plan": _Command(self._plan, "Toggle plan mode, or plan a task: /plan TASK", takes_words=True),
             "go": _Command(self._go, "Leave plan mode and carry the plan out", takes_words=True),
+            "until": _Command(
+                self._until, "Work until a check passes: /until COMMAND; alone, stop that", takes_words=True
+            ),
             "compact": _Command(self._compact, "Summarise the conversation, to free context"),
             "undo": _Command(self._undo, "Restore the files that the last turn changed"),
             "redo": _Command(self._redo, "Take the last undo back"),
@@ -164,6 +167,10 @@ class Chat:
         self.session.configure({"plan": on})
         self._chosen["plan"] = on
         self._show("Plan mode is on: nothing is changed. /go carries the plan out." if on else "Plan mode is off.")
+
+    async def _until(self, command: str) -> None:
+        self.session.configure({"until": command or None})
+        self._show(f"A turn now completes only when this passes: {command}" if command else "There is no check now.")
 
     async def _compact(self, _: str) -> None:
         await self._alone(lambda: self.session.compact())

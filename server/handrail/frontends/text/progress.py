@@ -53,6 +53,8 @@ def progress_line(event: events.Event, wording: Wording) -> str | None:
             return f"  {event.tool} {event.status}: {why[:300]}"
         case events.GuardActed() if event.action != "stop":
             return f"! {event.guard} ({event.action.replace('_', ' ')}): {event.message}"
+        case events.CheckRan():
+            return f"The check {'passed' if event.check.passed else 'failed'}."
         case events.Notice() | events.ModelSwitched():
             return event.message
         case events.MemoryWritten():

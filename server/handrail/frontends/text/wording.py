@@ -49,6 +49,8 @@ class CommandLineWording:
                 return "Give the model a hint or choose another one, then continue."
             case "budget":
                 return f"Raise the budget ({self._any_of(data.get('settings', ['budget_tokens']))}), then continue."
+            case "time_limit":
+                return f"Nothing is lost: continue for as long again, or raise {self.setting('budget_minutes')}."
             case "budget_lapsed":
                 return f"To keep to a budget, give {self._any_of(data['settings'])} each time."
             case "no_price":
