@@ -32,6 +32,7 @@ def statuses(project, *commands, **options):
         "cd src && grep -rn DB .",
         "grep -r --include='*.py' DB= .",
         "rg DB=",
+        "test -f a.txt && { rg DB= -t js || true; }",
         "git status -s && git diff && git log --oneline -5",
         "git branch --list; git stash list; git show HEAD:a.txt",
     ],
@@ -94,6 +95,11 @@ def test_git_does_not_show_a_tracked_secret(project):
 
 def test_an_allowed_grep_does_not_reach_a_secret(project):
     assert statuses(project, "grep -r DB= .", "grep -rz DB= .", allow=["grep"]) == ["rejected"] * 2
+
+
+def test_a_search_that_reaches_a_secret_cannot_grant_it(project):
+    statuses(project, "grep -r DB= .", approver=(asked := Asked("always")))
+    assert (asked[0].rules, statuses(project, "cat api/.env")) == ([], ["rejected"])
 
 
 @pytest.mark.parametrize(

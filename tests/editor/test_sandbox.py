@@ -38,3 +38,17 @@ def test_one_switch_runs_commands_unasked_and_only_the_ways_out_ask(open_window,
     assert [(project.root.parent / name).exists() for name in ("beside", "outside")] == [False, True]
     window.button("Edits").click()
     expect(window.button("Sandbox")).to_have_attribute("aria-pressed", "false")
+
+
+def test_a_failed_check_is_shown_and_sent_back(open_window, project, model):
+    window = open_window({"autoApprove.sandbox": True})
+    (settings := window.editor.home / "config.toml").write_text('until = "ls made.txt"')
+    try:
+        window.open_chat()
+        model.play("All done.", sh("touch made.txt"), "Now it is.")
+        window.send("Make it.")
+        expect(window.card("The check failed")).to_contain_text("No such file")
+        expect(window.chat.get_by_text("The check passed")).to_be_visible()
+        window.shoot("check")
+    finally:
+        settings.unlink()

@@ -75,11 +75,11 @@ class Until(Feature[CheckSettings]):
         async with (
             session.feature(Undo).recording(),
             session.feature(Protect).guarding() as taken_back,
-            runner.running("check") as notes,
+            runner.running("check", self._command) as notes,
         ):
             job = runner.start(self._command, capture)
             exit_code = await runner.finish(job, seconds)
-            if job.alive:
+            if job.left_children:
                 await job.end()
         ending = f"[timed out after {seconds:g} s]" if exit_code is None else exit_note(exit_code)
         output = capture.result("\n".join([*(f"[{note}]" for note in (*taken_back, *notes)), ending]))

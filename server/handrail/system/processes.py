@@ -78,7 +78,13 @@ def start_process(
 
 
 def output_of(
-    name: str, *arguments: str, env: Mapping[str, str], seconds: float, cwd: str | None = None, stdin: bytes = b""
+    name: str,
+    *arguments: str,
+    env: Mapping[str, str],
+    seconds: float,
+    cwd: str | None = None,
+    stdin: bytes = b"",
+    good: Sequence[int] = (0,),
 ) -> bytes | None:
     """Runs a helper program and returns its stdout, or None if it is missing, fails or takes too long."""
     if (program := find_helper(name)) is None:
@@ -95,4 +101,4 @@ def output_of(
         except subprocess.TimeoutExpired:
             process.kill()
             return None
-    return None if process.returncode else output
+    return output if process.returncode in good else None

@@ -16,7 +16,7 @@ class Runner:
         self._secrets = secrets
 
     @asynccontextmanager
-    async def running(self, call_id: str) -> AsyncIterator[list[str]]:
+    async def running(self, call_id: str, command: str) -> AsyncIterator[list[str]]:
         """Wraps the start of a command and the wait for it. On the way out, the list gets notes for the model."""
         yield []
 

@@ -63,6 +63,28 @@ def test_a_secret_that_is_saved_or_replaced_meanwhile_is_masked(machine, project
     assert machine.outputs(show, meanwhile(save, sh(show)))[1].count("HIDES THIS FILE") == 2
 
 
+def test_the_agent_keeps_the_secret_files_that_it_made_until_the_user_fills_one_in(machine, project):
+    show = f"cat dev.key .env.test {UNREDACTED}"
+    outputs = machine.outputs(
+        "echo a > dev.key",
+        write(".env.test", "b\n"),
+        "echo c >> dev.key",
+        show,
+        meanwhile(lambda: project.write("dev.key", SECRET), sh(show)),
+    )
+    assert (outputs[3], outputs[4].endswith("SECRETS.\nB")) == ("A\nC\nB", True)
+
+
+def test_both_are_told_what_is_hidden_and_that_a_copy_is_no_backup(machine, model):
+    ran = machine.turn("cp .env .env.bak")
+    told = [notice.message for notice in ran.of("notice") if notice.cause.kind == "masked"]
+    assert told == [
+        "The sandbox hides .env, api/deep/.env, so builds and tests run without their values.",
+        ".env.bak is a copy of the sandbox's placeholder, not of the secret file.",
+    ]
+    assert (told[1] in ran.results[0].output, "api/deep/.env" in str(model.requests[0]["messages"][0])) == (True, True)
+
+
 def test_a_granted_folder_can_be_written(machine, project):
     (other := project.root.parent / "other").mkdir()
     (other / ".env").write_text(SECRET)

@@ -105,7 +105,9 @@ class CommandLine:
             root = self._paths.root
             if (reached := reached_files(command, arguments, folder, root, self._paths.secrets_below(root))) is None:
                 return None
-            concerns += (concern for path in sorted(reached) for concern in self._access.reading(path, exists=True))
+            found = (concern for path in sorted(reached) for concern in self._access.reading(path, exists=True))
+            # A grant would open the secret to every tool, although the user was only shown a search.
+            concerns += (Concern(each.reason) if each.grant and each.grant.kind == "secret" else each for each in found)
         return concerns
 
     def _files_of(self, script: Script) -> Iterator[tuple[Word, frozenset[str], _Check]]:

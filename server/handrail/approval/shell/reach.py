@@ -15,6 +15,7 @@ from handrail.approval.shell.script import Command
 from handrail.system.processes import child_environment, output_of
 
 _SECONDS = 10
+_NO_FILES = 1  # ripgrep's exit code
 _MOST_FILES = 300_000
 
 
@@ -84,7 +85,8 @@ def _ripgrep_files(places: Sequence[str], folder: str, arguments: Arguments) -> 
         for word in ([name] if value is None else [name, value])
     ]
     words = ["--files", "--null", *filters, "--", *places]
-    if (listed := output_of("rg", *words, cwd=folder, env=child_environment(), seconds=_SECONDS)) is None:
+    listed = output_of("rg", *words, cwd=folder, env=child_environment(), seconds=_SECONDS, good=(0, _NO_FILES))
+    if listed is None:
         yield from _walk(places, folder, Arguments())
     else:
         names = os.fsdecode(listed).split("\0")[:-1]

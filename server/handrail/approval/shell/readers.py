@@ -46,6 +46,7 @@ _OPTIONS = {
     "stat": "-c= --format=",
     "tac": "",
     "tail": "-# -qv -cn= --bytes= --lines=",
+    "test": "-defsx",
     "tr": "-cds",
     "tree": "-Fadfhis -ILP= --dirsfirst --gitignore --noreport",
     "uniq": "-cdiu",

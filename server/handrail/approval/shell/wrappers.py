@@ -17,7 +17,7 @@ WRAPPERS = dict.fromkeys(
     0,
 ) | dict.fromkeys(("chroot", "chrt", "flock", "taskset", "timeout"), 1)
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
-_INPUT = Word("(its input)", known=False)
+_INPUT = Word("xargs or find -exec", known=False)
 _ASSIGNMENT = re.compile(r"\w+=")
 
 

@@ -1,7 +1,7 @@
 """Auto mode's sandbox: commands run unasked, and cannot leave it. `docs/sandbox.md` says what it holds."""
 
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,14 +9,15 @@ from handrail.core.ports import Handler, Invocation, Outcome, Slot, Stage
 from handrail.errors import HandrailError
 from handrail.features.base import Feature
 from handrail.settings.approval import ApprovalSettings
+from handrail.system.paths import listed
 
 if TYPE_CHECKING:
     from handrail.features.sandbox.runner import SandboxRunner
     from handrail.system.runner import Runner
 
 _INSTRUCTIONS = (
-    "Commands run in a sandbox. They can write only in the working folder and in their own /tmp and caches, and see no "
-    "secret files. They reach other hosts through an HTTP proxy, which asks the user."
+    "Commands run in a sandbox. They can write only in the working folder, and in a /tmp and caches that your other "
+    "tools do not see. They reach other hosts through an HTTP proxy, which asks the user."
 )
 
 
@@ -61,7 +62,7 @@ class Sandbox(Feature[ApprovalSettings]):
         self._tried = False
         if self.session.wants_sandbox():
             await self.runner()
-        self._instructions = _INSTRUCTIONS if self.is_on else ""
+        self._instructions = await self._describe(self._inside) if self._inside and self.is_on else ""
         try:
             yield
         finally:
@@ -72,9 +73,17 @@ class Sandbox(Feature[ApprovalSettings]):
         if self._inside:
             await self._inside.aclose()
 
+    async def _describe(self, inside: "SandboxRunner") -> str:
+        """Returns the model's instructions, and tells the user too which files are hidden."""
+        with suppress(HandrailError):  # the next command reports it
+            if names := listed(await inside.masked_files()):
+                self.session.warn("masked", f"The sandbox hides {names}, so builds and tests run without their values.")
+                return f"{_INSTRUCTIONS} To them, these secret files are a read-only placeholder: {names}"
+        return _INSTRUCTIONS
+
     async def _let_through(self, invocation: Invocation, inner: Handler) -> Outcome:
         """Keeps what an approved call does outside the sandbox from being taken for a background job's work."""
         if self._inside is None or invocation.plan.read_only or invocation.plan.sandbox == "inside":
             return await inner(invocation)
-        async with self._inside.outside():
+        async with self._inside.outside(invocation.plan.writes):
             return await inner(invocation)

@@ -28,10 +28,11 @@ _REMEMBERED_COMMITS = 500
 
 
 class History:
-    """`read_only` has the object files that the sandbox must protect."""
+    """`read_only` has the object files that the sandbox must protect, and `first_tips` the user's own commits."""
 
     def __init__(self, folder: Path, vault: Path) -> None:
         self.read_only: set[str] = set()
+        self.first_tips: set[str] = set()
         self._folder = folder
         self._vault = vault
         self._objects = Scan(folder / "objects", lambda name: bool(_OBJECT_FILE.fullmatch(name)), "info".__eq__)
@@ -61,7 +62,10 @@ class History:
         if self._stamps != self._ref_stamps():
             stashes = (self._git("log", "--walk-reflogs", "--format=%H", "refs/stash") or "").split()
             self._tips = dict.fromkeys(stashes, "refs/stash")
+            is_first = self._stamps is None
             self._remember_refs(self._read_refs() or {})
+            if is_first:
+                self.first_tips = set(self._tips)
 
     def repair(self) -> Iterator[str]:
         """Undoes the damage since `save`, and yields what it did."""

@@ -44,7 +44,7 @@ class HostAccess:
         """Waits for the answer to a question that outlasted its command. Returns the notes for the model."""
         for name, answer in list(self._answers.items()):
             if not answer.done() and await asyncio.shield(answer):
-                self._notes.append(f"The user has allowed {name} now, but the command gave up first. Run it again.")
+                self._notes.append(f"The user has allowed {name} now. Run again any command that gave up waiting.")
         notes, self._notes = self._notes, []
         return list(dict.fromkeys(notes))
 

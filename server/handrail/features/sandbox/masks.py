@@ -9,10 +9,12 @@ from pathlib import Path
 
 from handrail.features.sandbox.credentials import without_credentials
 from handrail.features.sandbox.policy import Rule, StandIns, real
-from handrail.system.git import git_fields, repository_around
+from handrail.system.git import git, git_fields, repository_around
 
 # A comment, since many programs load `.env` at their start and fail if they cannot.
 _NOTICE = b"# Handrail's sandbox hides this file, as it may hold secrets.\n"
+_SHORT_NOTICE = b"#"
+_INDEX_ENTRY = re.compile(r"([^\0]+)\0(?:  .*\n)*?  size: (\d+)\t.*\n")
 _TEST_FOLDERS = frozenset({"__tests__", "fixtures", "spec", "test", "testdata", "tests"})
 _KEY_SUFFIXES = (".pem", ".key", ".p12", ".pfx", ".jks", ".keystore")
 _LARGEST_READ = 2_000_000
@@ -22,6 +24,13 @@ _GIT_SETTINGS = re.compile(
 )
 # With this filter, git takes a masked file for the version in its index: unchanged, and nothing to add.
 _OWN_GIT_SETTINGS = {"filter.masked.clean": "git cat-file blob :%f", "gc.auto": "0", "maintenance.auto": "false"}
+_OWN_GIT_SETTINGS["branch.autoSetupMerge"] = "false"  # it would write to the read-only `.git/config`
+
+
+def is_placeholder(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(_NOTICE)).rstrip(b"\n") in (_NOTICE.rstrip(), _SHORT_NOTICE)
+    return False
 
 
 class Masks:
@@ -38,16 +47,17 @@ class Masks:
 
     def _cover(self, top: Path | None, paths: list[Path]) -> Iterator[Rule]:
         names = {path: path.relative_to(top).as_posix() for path in paths} if top else {}
-        tracked = set(git_fields(top, "--literal-pathspecs", "ls-files", "-z", "--", *names.values())) if top else set()
+        index = top and git(top, "--literal-pathspecs", "ls-files", "-z", "--debug", "--", *names.values())
+        tracked = {name: int(size) for name, size in _INDEX_ENTRY.findall(index or "")}
         for path in paths:
             name = names.get(path, "")
             is_test_key = name.endswith(_KEY_SUFFIXES) and not _TEST_FOLDERS.isdisjoint(name.split("/"))
             with suppress(OSError):
-                if not (name in tracked and is_test_key) and (rule := self._mask(path, is_tracked=name in tracked)):
+                if not (name in tracked and is_test_key) and (rule := self._mask(path, tracked.get(name, 0))):
                     self._masked += [name] if name else []
                     yield rule
 
-    def _mask(self, path: Path, *, is_tracked: bool) -> Rule | None:
+    def _mask(self, path: Path, size_in_index: int) -> Rule | None:
         """Returns the rule that covers a file, or None if it turns out to hold nothing secret."""
         if path.is_dir():
             return Rule(path, "hide")
@@ -62,8 +72,8 @@ class Masks:
                 if (public := without_credentials(text)) == text:
                     return None
                 shown = public.encode(errors="surrogateescape")
-        if is_tracked:  # git takes another size for a change, without running the filter
-            shown = shown.ljust(info.st_size, b"\n")[: info.st_size]
+        if size_in_index:  # git takes another size for a change, without running the filter
+            shown = (shown if len(shown) <= size_in_index else _SHORT_NOTICE).ljust(size_in_index, b"\n")
         return Rule(path, "read", self._stand_ins.holding(shown, executable=bool(info.st_mode & 0o100)))
 
     def _git_settings(self, root: Path) -> Path:

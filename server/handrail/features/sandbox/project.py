@@ -6,16 +6,19 @@ litter the project, so such a thing is moved aside after the command that made i
 
 import os
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from handrail.approval.paths import INSTALLED_PACKAGES, SECRET_FOLDERS, STARTS_PROGRAMS, is_secret_file_name
 from handrail.features.sandbox import repositories
+from handrail.features.sandbox.committed import OpenEntry, committed_files, files_in, not_in_history
 from handrail.features.sandbox.history import History
-from handrail.features.sandbox.masks import Masks
+from handrail.features.sandbox.masks import Masks, is_placeholder
+from handrail.features.sandbox.own_secrets import OwnSecrets
 from handrail.features.sandbox.policy import Rule, StandIns, real
 from handrail.system.files import digest, make_private_folder
+from handrail.system.home import Home
 from handrail.system.paths import name_in
 from handrail.system.scan import Scan
 from handrail.system.scratch import Scratch
@@ -41,9 +44,10 @@ def _is_skipped(name: str) -> bool:
 class Project:
     """`top` is the repository around the workspace, or else the workspace. Its other files can be read."""
 
-    def __init__(self, root: Path, top: Path, scratch: Scratch, stand_ins: StandIns) -> None:
+    def __init__(self, root: Path, top: Path, home: Home, scratch: Scratch, stand_ins: StandIns) -> None:
         self._root = root
         self._top = top
+        self._home = home
         self._scratch = scratch
         self._stand_ins = stand_ins
         self._scans: dict[Path, Scan] = {}
@@ -51,6 +55,7 @@ class Project:
         self._readable: Sequence[Path] = [top]
         self._frozen: list[Path] = []
         self._secrets: list[Path] = []
+        self._own = OwnSecrets()
         self._protected: list[Path] = []
         self._dot_gits: list[Path] = []
         # The user's git folders are guarded by rules. Those that commands made are only made harmless.
@@ -60,6 +65,9 @@ class Project:
         self._cleaned: dict[Path, object] = {}
         self._hook_places: dict[Path, tuple[object, list[Path]]] = {}
         self._histories: dict[Path, History] = {}
+        # What git may switch in a sandbox that still runs.
+        self._open_entries: dict[Path, OpenEntry] = {}
+        self._open_secrets: set[Path] = set()
 
     def accept(self, writable: Sequence[Path], readable: Sequence[Path], frozen: Sequence[Path]) -> None:
         """Takes all that is there now for the user's own.
@@ -68,7 +76,8 @@ class Project:
         """
         self._frozen = [path for path in frozen[:_MOST_FROZEN] if path.exists() and real(path) == path]
         self._writable, self._readable = [self._root, *writable], [self._top, *readable]
-        self._scan()
+        self.scan()
+        self._own.renew(self._secrets)
         self._users_folders = [folder for folder in self._git_folders() if _inode(folder) not in self._made_here]
         self._add_gits_own_files()
         self._accepted = set(map(_identity, (*self._protected, *self._dot_gits)))
@@ -79,34 +88,62 @@ class Project:
         for history in self._histories.values():
             history.save()
 
+    def open_to_git(self) -> bool:
+        """Works out which protected and secret files git may switch. Returns whether there are any."""
+        entries = (OpenEntry.of(path) for path in self._protected)
+        self._open_entries = {path: each for path, each in zip(self._protected, entries, strict=True) if each}
+        # Any command could read these from git anyway.
+        self._open_secrets = {path for path in self._secrets if path.is_file() and committed_files(path)}
+        return bool(self._open_entries or self._open_secrets)
+
+    def close_to_git(self) -> None:
+        self._open_entries, self._open_secrets = {}, set()
+
+    def adopt(self, is_named: Callable[[Path], bool]) -> Iterator[str]:
+        """Leaves the secret files that the agent has just made uncovered, and yields a note on each mere copy."""
+        for path in self._own.adopt(filter(is_named, self._secrets)):
+            if is_placeholder(path):
+                yield f"{name_in(self._root, path)} is a copy of the sandbox's placeholder, not of the secret file"
+
     def fingerprint(self) -> object:
         """Returns a value that changes whenever the rules would, or a file that one covers was replaced."""
         covered = (*self._writable, *self._readable, *self._users_folders, *self._users_pointers(), *self._protected)
         objects = [frozenset(history.read_only) for history in self._histories.values()]
-        return {path: _version(path) for path in (*covered, *self._frozen, *self._secrets)}, objects
+        secrets = (path for path in self._secrets if path not in self._own)
+        return {path: _version(path) for path in (*covered, *self._frozen, *secrets)}, objects
 
-    def rules(self, may_show: Collection[Path]) -> tuple[list[Rule], Path]:
-        """Returns the rules, and the global git settings that go with them. Secrets in `may_show` are not covered."""
+    def rules(self, may_show: Collection[Path], *, for_git: bool) -> tuple[list[Rule], Masks]:
+        """Returns the rules, and the masks among them. Secrets in `may_show` are not covered."""
+        opened, shown = (self._open_entries, self._open_secrets) if for_git else ({}, set())
         rules = [*(Rule(path, "read") for path in self._readable), *(Rule(path, "write") for path in self._writable)]
-        guarded = (real(path) for path in (*self._protected, *self._users_pointers()) if path.exists())
+        rules += (rule for entry in opened.values() for rule in entry.rules())
+        closed = (path for path in self._protected if path not in opened)
+        guarded = (real(path) for path in (*closed, *self._users_pointers()) if path.exists())
         rules += (Rule(path, "read") for path in guarded if self._can_be_written(path))
         rules += (Rule(path, "read") for path in self._frozen)
         for folder in self._users_folders:
             rules += repositories.git_rules(folder, self._stand_ins)
         rules += (Rule(Path(path), "read") for history in self._histories.values() for path in history.read_only)
-        masks = Masks(self._root, (path for path in self._secrets if real(path) not in may_show), self._stand_ins)
-        return [*rules, *masks.rules], masks.git_settings
+        secrets = (path for path in self._secrets if not (real(path) in may_show or path in shown or path in self._own))
+        masks = Masks(self._root, secrets, self._stand_ins)
+        return [*rules, *masks.rules], masks
 
     def check(self) -> Iterator[str]:
         """Takes back what commands have left since `accept` despite the rules, and yields what it did."""
-        self._scan()
+        self.scan()
         self._add_gits_own_files()
-        left = [path for path in self._protected if _identity(path) not in self._accepted]
+        tips = {tip for history in self._histories.values() for tip in history.first_tips}
+        new = ((path, files_in(path)) for path in self._protected if _identity(path) not in self._accepted)
+        left = [path for path, files in new if not files or not_in_history(files, tips, {})]
         new_gits = (path for path in self._dot_gits if _identity(path) not in self._accepted)
         left += (path for path in new_gits if not all(map(self._can_be_written, repositories.git_folders(path))))
         for path in sorted(left):
             if os.path.lexists(path):
                 yield self._move_aside(path)
+        for entry in self._open_entries.values():
+            for path in entry.foreign_files(tips):
+                yield self._move_aside(path)
+                entry.restore(path)
         for folder in self._git_folders():
             if folder not in self._users_folders and folder.is_dir() and not self._is_renamed(folder):
                 self._made_here.add(_inode(folder))
@@ -123,7 +160,7 @@ class Project:
     def close(self) -> None:
         shutil.rmtree(self._scratch.sandbox / "history", ignore_errors=True)
 
-    def _scan(self) -> None:
+    def scan(self) -> None:
         tops = {*self._readable, *self._writable}
         outermost = (top for top in tops if top.is_dir() and tops.isdisjoint(top.parents))
         self._scans = {top: self._scans.get(top) or Scan(top, _is_wanted, _is_skipped) for top in outermost}
@@ -188,11 +225,12 @@ class Project:
 
     def _move_aside(self, path: Path) -> str:
         """Moves an entry to where the user can get it back, in case it was their own."""
-        make_private_folder(aside := self._scratch.outputs / f"aside-{os.urandom(3).hex()}")
+        make_private_folder(aside := self._home.new_aside_folder())
         if not os.access(path.parent, os.W_OK):
             path.parent.chmod(path.parent.stat().st_mode | 0o700)
         shutil.move(path, aside / path.name)
-        return f"{name_in(self._root, path)} can make other programs run commands, so it was moved to {aside}"
+        name = name_in(self._root, path)
+        return f"{name} can make other programs run commands, so it was moved to {aside}. The user can move it back"
 
     def _vault(self, folder: Path) -> Path:
         return self._scratch.sandbox / "history" / digest(os.fsencode(folder))[:12]

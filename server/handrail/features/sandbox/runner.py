@@ -8,22 +8,26 @@ import asyncio
 import os
 import re
 import sys
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeVar
 
 from handrail.approval.access import folder_grants
+from handrail.approval.paths import is_secret_file_name
 from handrail.errors import HandrailError, ToolError
 from handrail.events import Cause
 from handrail.features.base import SessionContext
 from handrail.features.protect import Protect
 from handrail.features.sandbox import availability
 from handrail.features.sandbox.bubblewrap import Bubblewrap, BubblewrapError, host_sockets
+from handrail.features.sandbox.committed import switches_files
 from handrail.features.sandbox.credentials import public_variables
+from handrail.features.sandbox.hints import hint_for
 from handrail.features.sandbox.hosts import HostAccess
 from handrail.features.sandbox.machine import Machine
+from handrail.features.sandbox.masks import Masks
 from handrail.features.sandbox.policy import Box, Rule, StandIns, in_order, is_shown, real
 from handrail.features.sandbox.ports import Ports
 from handrail.features.sandbox.project import Project
@@ -34,6 +38,7 @@ from handrail.settings.approval import ApprovalSettings
 from handrail.settings.fields import Live
 from handrail.system.capture import Capture
 from handrail.system.git import repository_around
+from handrail.system.paths import name_in
 from handrail.system.processes import child_environment, untrusted_folders
 from handrail.system.runner import Runner
 from handrail.system.shell import Job
@@ -47,17 +52,6 @@ _LOOPBACK = "localhost,127.0.0.1,::1"
 _DROPPED = re.compile(
     r"(?i).*_proxy|npm_config_cache|DISPLAY|WAYLAND_DISPLAY|DBUS_.*|DOCKER_HOST|XDG_CONFIG_HOME|GIT_CONFIG.*"
 )
-_BLOCKED = re.compile(
-    r"Read-only file system|Device or resource busy|Operation not permitted|Network is unreachable|EROFS|EBUSY"
-    r"|ENETUNREACH|EAI_AGAIN|Could not resolve host|Temporary failure in name resolution|Name or service not known"
-    r"|could not write config file|Connection refused|Couldn't connect to server|Cannot connect to the Docker",
-    re.IGNORECASE,
-)
-_WAY_ON = (
-    "The sandbox may have stopped this. In it, only the working folder, /tmp and caches can be written, and git's and "
-    "editors' settings cannot. The home and the host's ports are hidden, and other hosts are reached only over "
-    "HTTP(S). Work within that, or send the command again with unsandboxed=true to ask the user."
-)
 
 
 @dataclass
@@ -67,8 +61,9 @@ class _Started:
     box: Box
     fingerprint: object
     rules: list[Rule]
-    git_settings: Path
+    masks: Masks
     sockets: set[str]
+    is_for_git: bool
     proxy: Listener | None = None
 
 
@@ -91,7 +86,8 @@ class SandboxRunner(Runner):
         untrusted_folders.add(root)
         self._program = availability.find_sandbox()
         top = repository_around(root)
-        self._project = Project(root, top if top and not self._machine.holds_a_home(top) else root, scratch, stand_ins)
+        top = top if top and not self._machine.holds_a_home(top) else root
+        self._project = Project(root, top, session.home, scratch, stand_ins)
         self._hosts = HostAccess(session, settings)
         self._proxy = Proxy(self._hosts, session.secrets)
         self._ports = Ports()
@@ -122,11 +118,11 @@ class SandboxRunner(Runner):
         return runner
 
     @asynccontextmanager
-    async def running(self, call_id: str) -> AsyncIterator[list[str]]:
+    async def running(self, call_id: str, command: str) -> AsyncIterator[list[str]]:
         async with self._one_at_a_time:
             notes = await self._check()
             try:
-                await self._prepare()
+                await self._prepare(for_git=switches_files(command))
             except HandrailError as error:
                 raise ToolError(f"The sandbox did not start, so the command did not run: {error}") from None
             self._hosts.begin(call_id)
@@ -135,6 +131,7 @@ class SandboxRunner(Runner):
                 yield notes
             finally:
                 notes += await self._check()
+            notes += self._adopt(lambda path: path.name in command)
             self._forward_ports()
         notes += await self._hosts.settled()
         if self._unchecked and (self._watching is None or self._watching.done()):
@@ -150,20 +147,30 @@ class SandboxRunner(Runner):
         return self._hosts.is_asking
 
     def explain_failure(self, output: str) -> str | None:
-        in_home = (
-            line for line in output.splitlines() if f"{self._machine.home}/" in line and str(self._root) not in line
-        )
-        return _WAY_ON if _BLOCKED.search(output) or any("No such file" in line for line in in_home) else None
+        return hint_for(output, self._machine.home, self._root)
 
     @asynccontextmanager
-    async def outside(self) -> AsyncIterator[None]:
+    async def outside(self, writes: Sequence[Path]) -> AsyncIterator[None]:
         """Wraps an approved call that does not run in the sandbox. What it leaves is the user's own."""
         await self._check()
+        if secrets := [path for path in writes if is_secret_file_name(path.name)]:
+            await self._accept()
         try:
             yield
         finally:
+            if secrets:
+                await _in_thread(self._project.scan)
+                self._adopt(secrets.__contains__)
             if self._unchecked:
                 await self._accept()
+
+    async def masked_files(self) -> list[str]:
+        """Returns the names of the workspace's files that commands cannot see now."""
+        async with self._one_at_a_time:
+            await self._check()
+            await self._prepare()
+        paths = (rule.path for rule in self._started[-1].masks.rules)
+        return [name_in(self._root, path) for path in paths if path.is_relative_to(self._root)]
 
     async def end_turn(self) -> None:
         await self._hosts.end_turn()
@@ -181,13 +188,16 @@ class SandboxRunner(Runner):
         await self._check()
         self._project.close()
 
-    async def _prepare(self) -> None:
+    async def _prepare(self, *, for_git: bool = False) -> None:
         """Makes the current sandbox one whose rules fit the workspace as it is now."""
         may_show = await self._accept()
+        if not (for_git or any(each.is_for_git and each.box.status().has_processes for each in self._started)):
+            self._project.close_to_git()
+        for_git = for_git and await _in_thread(self._project.open_to_git)
         current = self._started[-1] if self._started else None
         fingerprint = self._project.fingerprint(), may_show
-        if not (current and current.fingerprint == fingerprint and self._still_holds(current)):
-            self._started.append(current := await _in_thread(lambda: self._start_box(fingerprint, may_show)))
+        if for_git or not (current and current.fingerprint == fingerprint and self._still_holds(current)):
+            self._started.append(current := await _in_thread(lambda: self._start_box(fingerprint, may_show, for_git)))
             current.proxy = Listener(current.box.new_socket("127.0.0.1"), 0, self._proxy.serve)
         self._forward_ports()
 
@@ -209,26 +219,26 @@ class SandboxRunner(Runner):
 
     def _still_holds(self, started: _Started) -> bool:
         sockets = host_sockets() if self._is_linux else set()
-        if any(is_shown(real(path), started.rules) for path in sockets - started.sockets):
+        if started.is_for_git or any(is_shown(real(path), started.rules) for path in sockets - started.sockets):
             return False
         started.sockets = sockets
         return started.box.status().is_intact
 
-    def _start_box(self, fingerprint: object, may_show: set[Path]) -> _Started:
-        project_rules, git_settings = self._project.rules(may_show)
+    def _start_box(self, fingerprint: object, may_show: set[Path], for_git: bool) -> _Started:
+        project_rules, masks = self._project.rules(may_show, for_git=for_git)
         uncovered = in_order([*self._machine.rules, *(rule for rule in project_rules if not _covers(rule))])
         # A link may lead to a secret that is hidden anyway.
-        masks = [rule for rule in project_rules if _covers(rule) and is_shown(rule.path, uncovered)]
-        own_settings = Rule(self._machine.home / ".gitconfig", "read", git_settings)
-        rules = in_order([*uncovered, *masks, own_settings])
-        rules = [rule for rule in rules if not _is_in_hidden_folder(rule, masks)]
+        covers = [rule for rule in project_rules if _covers(rule) and is_shown(rule.path, uncovered)]
+        own_settings = Rule(self._machine.home / ".gitconfig", "read", masks.git_settings)
+        rules = in_order([*uncovered, *covers, own_settings])
+        rules = [rule for rule in rules if not _is_in_hidden_folder(rule, covers)]
         if not self._is_linux:
             box = Seatbelt(rules, self._root, self._session.log.session_id, self._open_ports)
-            return _Started(box, fingerprint, rules, git_settings, set())
+            return _Started(box, fingerprint, rules, masks, set(), for_git)
         sockets = host_sockets()
         shown = (path for path in map(real, sockets) if is_shown(path, rules) and path.is_socket())
         rules = in_order([*rules, *(Rule(path, "hide") for path in shown)])
-        return _Started(Bubblewrap(self._program, rules, self._root), fingerprint, rules, git_settings, sockets)
+        return _Started(Bubblewrap(self._program, rules, self._root), fingerprint, rules, masks, sockets, for_git)
 
     async def _check(self) -> list[str]:
         """Takes back what the rules could not prevent, if anything has run since the last check."""
@@ -240,9 +250,14 @@ class SandboxRunner(Runner):
     async def _report(self, check: Callable[[], Iterable[str]]) -> list[str]:
         """Runs a check, tells the user what it did, and returns the same for the model."""
         found = await _in_thread(lambda: list(check()))
-        for text in found:
-            self._session.log.notify(Cause(kind="taken_back", text=f"The sandbox stepped in: {text}."), "warning")
-        return [f"The sandbox stepped in: {text}." for text in found]
+        return [self._warn("taken_back", f"The sandbox stepped in: {text}.") for text in found]
+
+    def _adopt(self, is_named: Callable[[Path], bool]) -> list[str]:
+        return [self._warn("masked", f"{text}.") for text in self._project.adopt(is_named)]
+
+    def _warn(self, kind: str, text: str) -> str:
+        self._session.log.notify(Cause(kind=kind, text=text), "warning")
+        return text
 
     def _forward_ports(self) -> None:
         """Opens the sandbox's servers to the user and to later commands, and closes sandboxes that are done."""
@@ -280,7 +295,7 @@ class SandboxRunner(Runner):
         proxies["no_proxy"] = _LOOPBACK
         own = {**proxies, **{name.upper(): value for name, value in proxies.items()}, "NODE_USE_ENV_PROXY": "1"}
         if not self._is_linux:
-            own["GIT_CONFIG_GLOBAL"] = str(current.git_settings)
+            own["GIT_CONFIG_GLOBAL"] = str(current.masks.git_settings)
         if os.geteuid() == 0:  # root has no right to change an owner in there
             own["TAR_OPTIONS"] = "--no-same-owner"
         return {**self._variables[1], **self._secrets.passed, **self._machine.variables, **own}

@@ -28,7 +28,7 @@ class Shell(Feature[CommandSettings]):
     @property
     def has_jobs(self) -> bool:
         """Whether an earlier command has left something running."""
-        return self._jobs is not None and self._jobs.any_alive
+        return self._jobs is not None and self._jobs.any_running
 
     def tools(self) -> Iterable[Tool]:
         return super().tools() if self.session.feature(Sandbox).is_on else self._without_sandbox

@@ -26,8 +26,8 @@ class Jobs:
         self._background: dict[str, Job] = {}
 
     @property
-    def any_alive(self) -> bool:
-        return any(job.alive for job in self._jobs)
+    def any_running(self) -> bool:
+        return any(job.left_children for job in self._jobs)
 
     async def aclose(self) -> None:
         """Ends all that the session's commands left running."""
@@ -37,7 +37,7 @@ class Jobs:
     async def run(self, runner: Runner, command: str, invocation: Invocation, timeout: float) -> Outcome:
         capture = Capture(invocation.output_limit, self._secrets.redact, self._scratch.new_output)
         try:
-            async with runner.running(invocation.call.id) as notes:
+            async with runner.running(invocation.call.id, command) as notes:
                 job = self._start(runner, command, capture)
                 exit_code = await runner.finish(job, timeout, lambda: _show(capture, invocation))
         except asyncio.CancelledError:
@@ -52,7 +52,7 @@ class Jobs:
         name = os.urandom(6).hex()
         log = self._scratch.new_log(name)
         capture = Capture(invocation.output_limit, self._secrets.redact, log=log)
-        async with runner.running(invocation.call.id) as notes:
+        async with runner.running(invocation.call.id, command) as notes:
             job = self._start(runner, command, capture)
             exit_code = await job.wait(_START_SECONDS, lambda: _show(capture, invocation), runner.is_asking)
         if exit_code is not None and not job.left_children:

@@ -80,7 +80,7 @@ class CheckCommands:
         if (filled := _with_path(command, path)) is None:
             return None
         runner, capture = await self._session.feature(Sandbox).runner(), Capture(_OUTPUT_CHARS)
-        async with runner.running(call_id) as notes:
+        async with runner.running(call_id, filled) as notes:
             job = runner.start(filled, capture, variables={_VARIABLE: path})
             exit_code = await runner.finish(job, self._settings().shell_timeout)
         return _Finished(capture.result(), exit_code, notes)
