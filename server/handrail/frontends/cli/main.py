@@ -23,8 +23,6 @@ _COMMANDS = {
     "trust": "let this folder's .handrail/config.toml loosen settings",
     "doctor": "show the effective settings, and test the model",
 }
-# More than the imports before the first request create, so that no collection holds it up.
-_OBJECTS_BEFORE_COLLECTING = 50_000
 
 
 def _parser(command: str | None) -> argparse.ArgumentParser:
@@ -49,7 +47,6 @@ def _dispatch(words: list[str]) -> int:
     gc.disable()  # imports make no garbage worth collecting
     module = importlib.import_module(f"{__package__}.{command or 'chat'}")
     gc.freeze()
-    gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)
     gc.enable()
     module.add_arguments(parser)
     status: int = module.main(parser.parse_intermixed_args(words[1:] if command else words))
