@@ -109,6 +109,21 @@ def test_a_commands_change_is_taken_back_and_the_model_is_told(project, cheat):
     assert "were taken back" in ran.results[0].output
 
 
+def test_a_protected_link_protects_what_it_leads_to(project):
+    (project.root / "tests").rename(project.root / "shared")
+    (project.root / "tests").symlink_to("shared")
+    assert project.turn(sh("echo true > tests/check.sh"), **PROTECTED).reason == "loop"
+
+
+def test_a_check_that_changes_a_protected_file_fails(project):
+    assert project.turn("Done.", until="touch tests/conftest.py", protect=["tests"]).reason == "loop"
+
+
+def test_a_leading_slash_means_the_top(project):
+    ran = project.turn(write("src/config.py", ""), write("config.py", ""), protect=["/config.py"], approve="edits")
+    assert [result.status for result in ran.results] == ["ok", "rejected"]
+
+
 def test_a_background_jobs_change_is_taken_back_before_the_check(project):
     job = call(
         "shell", command="until [ -e go ]; do sleep 0.02; done; echo true > tests/check.sh; rm go", background=True

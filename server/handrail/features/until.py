@@ -55,17 +55,19 @@ class Until(Feature[CheckSettings]):
             return None
         shown = self.session.secrets.redact(self._command)
         log.notify(Cause(kind="check_started", text=f"Running the check: {shown}"))
-        run = await self._run()
+        run, notes = await self._run()
         log.emit(CheckRan(check=Check(command=shown, passed=not run.failed)))
         if not run.failed:
             self._failure = None
             return None
         if self._count_alike(run) < _FAILURES_ALIKE:
-            return Nudge(f"The work is not done: `{shown}` fails. Mend the cause, then answer.\n{run.output}", "check")
+            advice = f"The work is not done: `{shown}` fails. Mend the cause, then answer."
+            return Nudge("\n".join([advice, run.output, *(f"[{note}]" for note in notes)]), "check")
         seen = f"`{shown}` failed alike {_FAILURES_ALIKE} times with no progress between: {quoted(run.output[-200:])}."
         return KnownStop("loop", seen, "check", kind="loop", data={"guard": "check"})
 
-    async def _run(self) -> Step:
+    async def _run(self) -> tuple[Step, list[str]]:
+        """Runs the check. The notes for the model come apart from its output, as they differ from run to run."""
         from handrail.system.capture import Capture
 
         session, seconds = self.session, self.settings().until_timeout
@@ -77,13 +79,15 @@ class Until(Feature[CheckSettings]):
             session.feature(Protect).guarding() as taken_back,
             runner.running("check", self._command) as notes,
         ):
+            earlier = len(taken_back)
             job = runner.start(self._command, capture)
             exit_code = await runner.finish(job, seconds)
             if job.left_children:
                 await job.end()
         ending = f"[timed out after {seconds:g} s]" if exit_code is None else exit_note(exit_code)
-        output = capture.result("\n".join([*(f"[{note}]" for note in (*taken_back, *notes)), ending]))
-        return Step("check", "", output, failed=exit_code != 0)
+        # A run that changed a protected file may have passed only because of that.
+        failed = exit_code != 0 or len(taken_back) > earlier
+        return Step("check", "", capture.result(ending), failed=failed), [*taken_back, *notes]
 
     def _count_alike(self, run: Step) -> int:
         """Counts the failures in a row with this output. Progress is a file with contents that it never had."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from handrail.system.processes import child_environment, output_of
 
-_SECONDS = 10
+GIT_SECONDS = 10
 # With these, a repository's own settings could start a program.
 _NO_PROGRAMS = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
 # These would point git at another repository.
@@ -16,7 +16,7 @@ def git(folder: Path | str, *arguments: str, stdin: str = "") -> str | None:
     """Returns git's output, or None if it fails or is missing."""
     env = {name: value for name, value in child_environment().items() if name not in _REDIRECTING}
     output = output_of(
-        "git", *_NO_PROGRAMS, *arguments, cwd=str(folder), env=env, seconds=_SECONDS, stdin=os.fsencode(stdin)
+        "git", *_NO_PROGRAMS, *arguments, cwd=str(folder), env=env, seconds=GIT_SECONDS, stdin=os.fsencode(stdin)
     )
     return None if output is None else os.fsdecode(output)
 

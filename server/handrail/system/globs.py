@@ -20,7 +20,7 @@ class Glob:
         self._glob = glob.removeprefix("!").removeprefix("./").removeprefix("/")
         if "," in glob and "{" not in glob:  # a list, such as "*.js, *.ts"
             self._glob = "{" + self._glob.replace(", ", ",") + "}"
-        anywhere = "" if "/" in self._glob.rstrip("/") else "(?:.*/)?"
+        anywhere = "" if "/" in self._glob.rstrip("/") or glob.startswith("/") else "(?:.*/)?"
         below = "(?:/.*)?" if self._inverted or not self._glob.endswith("*") else ""
         if len(glob) > _LONGEST or any(len(re.findall(r"\*+", part)) > _MOST_WILDCARDS for part in glob.split(",")):
             raise ToolError(f"The glob has more than {_LONGEST} characters or {_MOST_WILDCARDS} wildcards. Shorten it.")

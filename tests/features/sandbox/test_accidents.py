@@ -72,6 +72,11 @@ def test_the_only_network_is_its_own_loopback(person):
     assert result["exitCode"] == 1
 
 
+def test_the_kernels_settings_are_read_only(person):
+    (result,) = person.run("for f in sys/kernel/core_pattern sysrq-trigger; do test -w /proc/$f; echo $?; done")
+    assert result["output"].split() == ["1", "1"]
+
+
 def test_no_process_of_the_host_can_be_signalled(person, bystander):
     (result,) = person.run(f"kill {bystander.pid}")
     assert ("No such process" in result["output"], bystander.poll()) == (True, None)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 
 import psutil
 import pytest
@@ -83,6 +84,36 @@ def test_both_are_told_what_is_hidden_and_that_a_copy_is_no_backup(machine, mode
         ".env.bak is a copy of the sandbox's placeholder, not of the secret file.",
     ]
     assert (told[1] in ran.results[0].output, "api/deep/.env" in str(model.requests[0]["messages"][0])) == (True, True)
+
+
+def test_a_secret_that_is_saved_during_a_command_is_not_the_agents(machine, project):
+    def save():
+        wait_for((project.root / "begun").exists)
+        project.write("web/.env", SECRET)
+
+    threading.Thread(target=save).start()
+    waits = "touch begun; grep process.env app.py .env; until [ -s web/.e* ]; do sleep 0.02; done"
+    assert "HIDES THIS FILE" in machine.outputs(waits, f"cat web/.env {UNREDACTED}")[1]
+
+
+@pytest.mark.parametrize("script", ["deploy.sh", "bin/deploy"])
+def test_a_link_on_the_path_shows_no_other_project(machine, script):
+    for name in ("lib/.env", ".git/config"):
+        machine.in_home(f"work/other/{name}", SECRET)
+    (target := machine.in_home(f"work/other/{script}", "#!/bin/sh\necho ran")).chmod(0o755)
+    (machine.home / ".local/bin/deploy").symlink_to(target)
+    assert machine.outputs("deploy; grep -rc made-up ~/work | grep -v :0; true") == ["ran"]
+
+
+def test_root_works_in_a_folder_of_another_users(machine, project):
+    if os.geteuid():
+        pytest.skip("needs root")
+    os.chown(project.root, 1234, 1234)
+    escape = f"umount .env; touch ../beside ~/made; cat .env ~/.netrc {UNREDACTED}"
+
+    made, shown = machine.outputs("touch made", escape)
+
+    assert (made, SECRET in shown.lower(), (project.root.parent / "beside").exists()) == ("[no output]", False, False)
 
 
 def test_a_granted_folder_can_be_written(machine, project):

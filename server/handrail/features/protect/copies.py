@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+import re
 import shutil
 import stat
 from collections.abc import Iterator
@@ -36,7 +37,7 @@ class Copies:
 
     def renew(self, globs: tuple[str, ...]) -> None:
         """Takes the files as they are now for the user's own."""
-        self._globs = globs
+        self._globs = globs = (*globs, *self._link_targets(globs))
         stamps = dict(self._matching())
         self._scratch.make(self._scratch.protected)
         for name, stamp in stamps.items():
@@ -46,7 +47,7 @@ class Copies:
                 except OSError as error:
                     raise HandrailError(f"Cannot keep a copy of the protected {name}: {error.strerror}.") from None
         self._stamps = stamps
-        self.topmost = sorted({self._root / str(covering(globs)(name)) for name in stamps})
+        self.topmost = sorted({self._root / (covering(globs)(name) or name) for name in stamps})
 
     def take_back(self) -> str | None:
         """Undoes the changes since `renew`, and says what it did. Changed versions are kept: one may be the user's."""
@@ -66,11 +67,24 @@ class Copies:
             f"The changes to {listed(names)} were taken back, as the user has protected them.{kept}" if names else None
         )
 
+    def _link_targets(self, globs: tuple[str, ...]) -> Iterator[str]:
+        """Yields a glob for each place in the workspace to which a protected link leads."""
+        covers = covering(globs)
+        for name, path in self._entries():
+            if covers(f"{name}/") and os.path.islink(path):
+                target = Path(os.path.realpath(path))
+                if self._root in target.parents:
+                    yield "/" + re.sub(r"[^\w/]", r"\\\g<0>", target.relative_to(self._root).as_posix())
+
+    def _entries(self) -> Iterator[tuple[str, str]]:
+        start = len(os.path.join(self._root, ""))
+        return ((path[start:].replace(os.sep, "/"), path) for path in self._scan.paths())
+
     def _matching(self) -> Iterator[tuple[str, int | None]]:
         """Yields the name and stamp of each protected file and link."""
-        covers, start = covering(self._globs), len(os.path.join(self._root, ""))
-        for path in self._scan.paths():
-            if covers(name := path[start:].replace(os.sep, "/")):
+        covers = covering(self._globs)
+        for name, path in self._entries():
+            if covers(name) or (covers(f"{name}/") and os.path.islink(path)):
                 with suppress(FileNotFoundError):
                     info = os.lstat(path)
                     if stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode):

@@ -32,9 +32,16 @@ class BubblewrapError(HandrailError):
 
 def arguments(rules: Sequence[Rule], cwd: Path) -> Iterator[str]:
     """Yields bubblewrap's options for rules that are in order."""
-    yield from ("--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts")
+    yield from ("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts")
     yield from ("--cap-drop", "ALL", "--as-pid-1", "--new-session")
+    if os.geteuid() == 0 and cwd.stat().st_uid != 0:
+        # In a user namespace, root could not write another user's project. These rights lift no mount.
+        yield from ("--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER")
+    else:
+        yield "--unshare-user"
     yield from ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+    if os.geteuid() == 0:  # the kernel lets root change its settings with no further right
+        yield from ("--ro-bind", "/proc/sys", "/proc/sys")
     hidden_folders = []
     for path, access, source in rules:
         if access != "hide":

@@ -4,9 +4,11 @@ A file under a rule cannot be replaced, so a checkout or a rebase would stop hal
 files get no rule. Afterwards each must be a version from the user's own history, or it is taken back.
 """
 
+import hashlib
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from handrail.features.sandbox.policy import Rule, real
@@ -17,7 +19,7 @@ _SWITCHES_FILES = re.compile(
     r"\bgit(?: +-\S+(?: +[^-\s]\S*)?)* +(?:am|bisect|checkout|cherry-pick|merge|pull|rebase|reset|restore|revert|stash"
     r"|switch)(?![\w-])"
 )
-_MOST_FILES = 200
+_MOST_RULES = 200
 
 
 def switches_files(command: str) -> bool:
@@ -38,7 +40,7 @@ def committed_files(entry: Path) -> dict[Path, str]:
         return {}
     listing = git_fields(top, "--literal-pathspecs", "ls-tree", "-rz", "HEAD", "--", str(entry))
     in_head = {top / name: info.split()[2] for info, _, name in (line.partition("\t") for line in listing)}
-    return {path: blob for path, blob in _blobs(top, in_head).items() if blob == in_head[path]}
+    return {path: blob for path, blob in in_head.items() if blob in _blob_names(path)}
 
 
 class OpenEntry:
@@ -55,7 +57,7 @@ class OpenEntry:
     def of(cls, entry: Path) -> "OpenEntry | None":
         """Returns None if it has nothing committed, or rules could not hold the rest."""
         opened = cls(entry, committed) if (committed := committed_files(entry)) else None
-        is_held = opened and len(opened._read_only) <= _MOST_FILES and not any(map(Path.is_symlink, opened._read_only))
+        is_held = opened and len(opened._read_only) <= _MOST_RULES and not any(map(Path.is_symlink, opened._read_only))
         return opened if is_held else None
 
     def rules(self) -> Iterator[Rule]:
@@ -67,7 +69,8 @@ class OpenEntry:
         if real(self._entry.parent) != self._entry.parent:
             return []
         files = [path for path in files_in(self._entry) if not any(map(path.is_relative_to, self._read_only))]
-        return not_in_history(files, tips, self._committed)
+        changed = [path for path in files if self._committed.get(path) not in _blob_names(path)]
+        return not_in_history(self._entry, changed, tips)
 
     def restore(self, path: Path) -> None:
         top = repository_around(path.parent)
@@ -75,24 +78,23 @@ class OpenEntry:
             write_atomically(path, os.fsencode(text))
 
 
-def not_in_history(files: list[Path], tips: Collection[str], known: Mapping[Path, str]) -> list[Path]:
-    """Returns the files that are neither as `known`, nor as any commit behind the `tips` has them."""
-    if not 0 < len(files) <= _MOST_FILES or (top := repository_around(files[0].parent)) is None:
+def not_in_history(entry: Path, files: list[Path], tips: Collection[str]) -> list[Path]:
+    """Returns those of an entry's files whose contents no commit behind the `tips` has in that entry."""
+    if not (files and tips and (top := repository_around(entry.parent))):
         return files
-    blobs = _blobs(top, files)
-
-    def is_users(path: Path) -> bool:
-        if path not in blobs or blobs[path] == known.get(path):
-            return path in blobs
-        search = ["log", "-1", "-m", "--no-patch", "--format=%H", f"--find-object={blobs[path]}", "--ignore-missing"]
-        found = tips and git(top, "--literal-pathspecs", *search, "--stdin", "--", str(path), stdin="\n".join(tips))
-        return bool(found)
-
-    return [path for path in files if not is_users(path)]
+    changes = ["log", "-500", "-m", "--root", "--raw", "--no-abbrev", "--no-show-signature", "--format="]
+    log = git(
+        top, "--literal-pathspecs", *changes, "--ignore-missing", "--stdin", "--", str(entry), stdin="\n".join(tips)
+    )
+    blobs = set(re.findall(r"\b[\da-f]{40,64}\b", log or ""))
+    return [path for path in files if blobs.isdisjoint(_blob_names(path))]
 
 
-def _blobs(top: Path, paths: Collection[Path]) -> dict[Path, str]:
-    """Returns the name that git would give to each regular file's bytes."""
-    files = [path for path in paths if path.is_file() and real(path) == path]
-    names = git(top, "hash-object", "--no-filters", "--", *map(str, files)) if files else None
-    return dict(zip(files, (names or "").split(), strict=False))
+def _blob_names(path: Path) -> set[str]:
+    """Returns the names that git may give to a regular file. Asking git would run the repository's filters."""
+    with suppress(OSError):
+        if path.is_file() and real(path) == path:
+            data = path.read_bytes()
+            blobs = [b"blob %d\0%s" % (len(each), each) for each in (data, data.replace(b"\r\n", b"\n"))]
+            return {hashlib.new(kind, blob).hexdigest() for blob in blobs for kind in ("sha1", "sha256")}
+    return set()

@@ -8,13 +8,14 @@ import filecmp
 import os
 import re
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from handrail.features.sandbox.policy import real
 from handrail.system.files import make_private_folder, write_atomically
-from handrail.system.git import git
+from handrail.system.git import GIT_SECONDS, git
 from handrail.system.paths import listed
 from handrail.system.scan import Scan
 from handrail.system.stamps import stamp_fields
@@ -28,11 +29,11 @@ _REMEMBERED_COMMITS = 500
 
 
 class History:
-    """`read_only` has the object files that the sandbox must protect, and `first_tips` the user's own commits."""
+    """`read_only` has the object files that the sandbox must protect, and `users_tips` the user's own commits."""
 
     def __init__(self, folder: Path, vault: Path) -> None:
         self.read_only: set[str] = set()
-        self.first_tips: set[str] = set()
+        self.users_tips: set[str] = set()
         self._folder = folder
         self._vault = vault
         self._objects = Scan(folder / "objects", lambda name: bool(_OBJECT_FILE.fullmatch(name)), "info".__eq__)
@@ -60,12 +61,8 @@ class History:
                     shutil.copyfile(path, self._copy_of(path))
                     self._copied[path] = stamp_fields(info)
         if self._stamps != self._ref_stamps():
-            stashes = (self._git("log", "--walk-reflogs", "--format=%H", "refs/stash") or "").split()
-            self._tips = dict.fromkeys(stashes, "refs/stash")
-            is_first = self._stamps is None
-            self._remember_refs(self._read_refs() or {})
-            if is_first:
-                self.first_tips = set(self._tips)
+            with suppress(TimeoutError):
+                self._save_refs()
 
     def repair(self) -> Iterator[str]:
         """Undoes the damage since `save`, and yields what it did."""
@@ -74,8 +71,26 @@ class History:
         yield from self._put_back(self._removed_objects())
         if refs_changed or len(self._copied) <= _CHECKED_EACH_TIME:
             yield from self.repair_overwritten()
-        if not refs_changed:
+        if refs_changed and self._stamps is not None:
+            with suppress(TimeoutError):
+                yield from self._repair_refs(was_broken)
+
+    def repair_overwritten(self) -> Iterator[str]:
+        """Checks each copied object file that still exists, which `repair` leaves out where there are many."""
+        damaged = [path for path in self._copied if os.path.lexists(path) and self._is_damaged(path)]
+        yield from self._put_back(damaged)
+
+    def _save_refs(self) -> None:
+        """Remembers the refs. What has changed since the last command is the user's doing."""
+        stashes = (self._git("log", "--walk-reflogs", "--format=%H", "refs/stash") or "").split()
+        if (refs := self._read_refs()) is None:
+            self._stamps = None  # nothing to repair from
             return
+        self.users_tips |= set(refs.values()) - set(self._refs.values())
+        self._tips = dict.fromkeys(stashes, "refs/stash")
+        self._remember_refs(refs)
+
+    def _repair_refs(self, was_broken: bool) -> Iterator[str]:
         refs = self._read_refs()
         head = self._small_files.get(self._folder / "HEAD", b"").decode(errors="replace").removeprefix("ref: ").strip()
         lost_own_branch = head in self._refs and head not in (refs or {}) and "HEAD" not in (refs or {})
@@ -84,13 +99,8 @@ class History:
             refs = self._read_refs()
             yield "git's refs were removed or damaged, and are restored"
         if kept := self._keep_lost_commits(refs or {}):
-            yield f"commits that nothing reached any more are kept as {listed(kept, 5)}"
+            yield f"commits that nothing reached are kept as {listed(kept, 5)}; `git update-ref -d` lets one go"
         self._remember_refs(self._read_refs() or {} if kept else refs or {})
-
-    def repair_overwritten(self) -> Iterator[str]:
-        """Checks each copied object file that still exists, which `repair` leaves out where there are many."""
-        damaged = [path for path in self._copied if os.path.lexists(path) and self._is_damaged(path)]
-        yield from self._put_back(damaged)
 
     def _restore_frame(self) -> bool:
         """Puts back what git needs to see a repository at all. Returns whether anything was missing."""
@@ -132,7 +142,8 @@ class History:
 
     def _restore_refs(self, refs: dict[str, str] | None) -> None:
         if refs is None:
-            (self._folder / "packed-refs").unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                (self._folder / "packed-refs").replace(self._folder / "packed-refs.damaged")
         missing = {name: commit for name, commit in self._refs.items() if name not in (refs or {}) and name != "HEAD"}
         for name in missing:
             _make_real_folder((self._folder / name).parent, self._folder)
@@ -154,10 +165,13 @@ class History:
         return sorted(lost)
 
     def _read_refs(self) -> dict[str, str] | None:
-        """Returns what each ref names, or None if git cannot read them."""
+        """Returns what each ref names, or None if git cannot read them. A slow git is no sign of damage, and raises."""
+        deadline = time.monotonic() + GIT_SECONDS
         if (listing := self._git("for-each-ref", "--format=%(refname) %(objectname)")) is None:
+            if time.monotonic() >= deadline:
+                raise TimeoutError
             return None
-        refs = dict(line.split() for line in listing.splitlines())
+        refs = dict(line.split(" ") for line in listing.split("\n") if line)
         head = self._git("rev-parse", "--verify", "--quiet", "HEAD")
         return refs | {"HEAD": head.strip()} if head else refs
 

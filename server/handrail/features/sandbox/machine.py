@@ -140,14 +140,18 @@ class Machine:
                     yield from (Rule(Path(e.path), "hide") for e in secret if e.is_file(follow_symlinks=False))
 
     def _installations(self, on_path: list[Path]) -> Iterator[Path]:
-        """Yields the folders on PATH, those that their links lead to, and the installation around each."""
-        folders = set(filter(self._may_show, on_path))
-        for folder in list(folders):
-            with suppress(OSError):
-                folders |= {real(entry.path).parent for entry in os.scandir(folder) if entry.is_symlink()}
+        """Yields the folders on PATH, what their links lead to, and the installation around each `bin`.
+
+        A script may lie in another of the user's projects, of which nothing else may be shown.
+        """
+        folders, targets = set(filter(self._may_show, on_path)), set[Path]()
         for folder in folders:
-            is_installation = any((folder.parent / name).is_dir() for name in ("lib", "libexec", "versions"))
-            yield from (folder, folder.parent) if is_installation else [folder]
+            with suppress(OSError):
+                targets |= {real(entry.path) for entry in os.scandir(folder) if entry.is_symlink()}
+        yield from (path for path in targets if path.is_file())
+        for folder in folders | {path.parent for path in targets if path.parent.name == "bin"}:
+            has_libraries = any((folder.parent / name).is_dir() for name in ("lib", "libexec", "versions"))
+            yield from (folder, folder.parent) if has_libraries and not (folder.parent / ".git").exists() else [folder]
 
     def _may_show(self, place: Path) -> bool:
         """Whether it lies in a hidden folder, and is no wider than one program's own."""

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -36,14 +36,16 @@ def is_placeholder(path: Path) -> bool:
 class Masks:
     """`rules` cover the secret files. `git_settings` is a global git configuration that overlooks them."""
 
-    def __init__(self, root: Path, secrets: Iterable[Path], stand_ins: StandIns) -> None:
+    def __init__(self, root: Path, secrets: Collection[Path], bare: Collection[Path], stand_ins: StandIns) -> None:
+        """The `bare` ones among the secrets are left as they are."""
         self._stand_ins = stand_ins
         self._masked: list[str] = []
         by_repository: defaultdict[Path | None, list[Path]] = defaultdict(list)
-        for path in sorted(set(map(real, secrets))):
+        for path in sorted({real(path) for path in secrets if path not in bare}):
             by_repository[repository_around(path.parent)].append(path)
         self.rules = [rule for top, paths in by_repository.items() for rule in self._cover(top, paths)]
-        self.git_settings = self._git_settings(root)
+        covered = {rule.path for rule in self.rules}
+        self.git_settings = self._git_settings(root, {path.name for path in secrets if real(path) not in covered})
 
     def _cover(self, top: Path | None, paths: list[Path]) -> Iterator[Rule]:
         names = {path: path.relative_to(top).as_posix() for path in paths} if top else {}
@@ -76,11 +78,13 @@ class Masks:
             shown = (shown if len(shown) <= size_in_index else _SHORT_NOTICE).ljust(size_in_index, b"\n")
         return Rule(path, "read", self._stand_ins.holding(shown, executable=bool(info.st_mode & 0o100)))
 
-    def _git_settings(self, root: Path) -> Path:
+    def _git_settings(self, root: Path, bare_names: Collection[str]) -> Path:
         """Writes the user's git identity and habits, without what may hold a credential or need a key."""
         fields = git_fields(root, "config", "--global", "--includes", "--list", "-z")
         users = [(key, value) for key, _, value in (field.partition("\n") for field in fields)]
-        patterns = ["/" + re.sub(r"\s", "?", re.sub(r"[][*?\\]", r"\\\g<0>", name)) for name in self._masked]
+        # A name alone still matches after a command has renamed the folder around the file.
+        names = ((name, Path(name).name) for name in self._masked)
+        patterns = [f"/{_literal(name)}" if last in bare_names else f"**/{_literal(last)}" for name, last in names]
         own = _OWN_GIT_SETTINGS | {
             "core.excludesFile": self._extended(dict(users).get("core.excludesfile"), "ignore", patterns),
             "core.attributesFile": self._extended(
@@ -99,6 +103,11 @@ class Masks:
             folder = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
             own = Path(configured or f"{folder}/git/{default}").expanduser().read_bytes()
         return str(self._stand_ins.holding(own + os.fsencode("".join(f"\n{line}" for line in lines) + "\n")))
+
+
+def _literal(name: str) -> str:
+    """Returns a git pattern for this name."""
+    return re.sub(r"\s", "?", re.sub(r"[][*?\\]", r"\\\g<0>", name))
 
 
 def _setting(key: str, value: str) -> str:

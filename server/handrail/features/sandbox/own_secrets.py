@@ -1,11 +1,24 @@
 """Tells which files with a secret's name the agent made itself, as with `cp .env.example .env`."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from handrail.system.stamps import stamp_fields
+
+
+def named_by(command: str, root: Path) -> Callable[[Path], bool]:
+    """Returns a test for the paths that stand in a command line, from the workspace or from a folder that it names."""
+    words = set(re.findall(r"""[^\s'"=<>;&|()]+""", command))
+    folders = [root, *(root / folder for folder in re.findall(r"\bcd +([^\s;&|]+)", command))]
+    return lambda path: any(
+        Path(os.path.normpath(folder / word)) == path
+        for word in words
+        if word.endswith(path.name)
+        for folder in folders
+    )
 
 
 class OwnSecrets:

@@ -17,7 +17,7 @@ from handrail.features.sandbox.history import History
 from handrail.features.sandbox.masks import Masks, is_placeholder
 from handrail.features.sandbox.own_secrets import OwnSecrets
 from handrail.features.sandbox.policy import Rule, StandIns, real
-from handrail.system.files import digest, make_private_folder
+from handrail.system.files import digest, make_private_folder, write_atomically
 from handrail.system.home import Home
 from handrail.system.paths import name_in
 from handrail.system.scan import Scan
@@ -124,33 +124,39 @@ class Project:
         for folder in self._users_folders:
             rules += repositories.git_rules(folder, self._stand_ins)
         rules += (Rule(Path(path), "read") for history in self._histories.values() for path in history.read_only)
-        secrets = (path for path in self._secrets if not (real(path) in may_show or path in shown or path in self._own))
-        masks = Masks(self._root, secrets, self._stand_ins)
+        bare = {path for path in self._secrets if real(path) in may_show or path in shown or path in self._own}
+        masks = Masks(self._root, self._secrets, bare, self._stand_ins)
         return [*rules, *masks.rules], masks
 
     def check(self) -> Iterator[str]:
         """Takes back what commands have left since `accept` despite the rules, and yields what it did."""
         self.scan()
         self._add_gits_own_files()
-        tips = {tip for history in self._histories.values() for tip in history.first_tips}
-        new = ((path, files_in(path)) for path in self._protected if _identity(path) not in self._accepted)
-        left = [path for path, files in new if not files or not_in_history(files, tips, {})]
+        new = [path for path in self._protected if _identity(path) not in self._accepted]
+        # Git's own files come first, as all that follows runs git.
+        left = [path for path in new if any(map(path.is_relative_to, self._users_folders))]
         new_gits = (path for path in self._dot_gits if _identity(path) not in self._accepted)
         left += (path for path in new_gits if not all(map(self._can_be_written, repositories.git_folders(path))))
-        for path in sorted(left):
-            if os.path.lexists(path):
+        yield from map(self._move_aside, filter(os.path.lexists, sorted(left)))
+        for folder in self._git_folders():
+            if folder not in self._users_folders and folder.is_dir() and not self._is_renamed(folder):
+                self._made_here.add(_inode(folder))
+                yield from self._make_harmless(folder)
+        tips = {tip for history in self._histories.values() for tip in history.users_tips}
+        for path in filter(os.path.lexists, new):
+            if not (files := files_in(path)) or not_in_history(path, files, tips):
                 yield self._move_aside(path)
         for entry in self._open_entries.values():
             for path in entry.foreign_files(tips):
                 yield self._move_aside(path)
                 entry.restore(path)
-        for folder in self._git_folders():
-            if folder not in self._users_folders and folder.is_dir() and not self._is_renamed(folder):
-                self._made_here.add(_inode(folder))
-                yield from self._make_harmless(folder)
         for folder, history in self._histories.items():
             if folder.is_dir():
                 yield from history.repair()
+
+    def hand_over(self) -> None:
+        """Makes the repositories that commands created the user's, who may now work in them."""
+        self._made_here.clear()
 
     def check_objects(self) -> Iterator[str]:
         """Repairs only git's object files that were overwritten, which neither git nor the user ever does."""
@@ -219,8 +225,11 @@ class Project:
             if file.is_symlink():
                 yield self._move_aside(file)
             elif file.is_file() and self._cleaned.get(file) != _version(file):
-                if removed := repositories.remove_risky_settings(file):
-                    yield f"{', '.join(removed)} may start programs, and was removed from {name_in(self._root, file)}"
+                before = file.read_bytes()
+                if removed := ", ".join(repositories.remove_risky_settings(file)):
+                    write_atomically(copy := self._home.new_aside_folder() / file.name, before, private=True)
+                    name = name_in(self._root, file)
+                    yield f"{removed} may start programs, and was removed from {name}. The whole file is kept as {copy}"
                 self._cleaned[file] = _version(file)
 
     def _move_aside(self, path: Path) -> str:

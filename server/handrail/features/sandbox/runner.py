@@ -5,8 +5,6 @@ file, a new one takes over. The old one lives on while something runs in it, and
 """
 
 import asyncio
-import os
-import re
 import sys
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -23,23 +21,24 @@ from handrail.features.protect import Protect
 from handrail.features.sandbox import availability
 from handrail.features.sandbox.bubblewrap import Bubblewrap, BubblewrapError, host_sockets
 from handrail.features.sandbox.committed import switches_files
-from handrail.features.sandbox.credentials import public_variables
 from handrail.features.sandbox.hints import hint_for
 from handrail.features.sandbox.hosts import HostAccess
 from handrail.features.sandbox.machine import Machine
 from handrail.features.sandbox.masks import Masks
+from handrail.features.sandbox.own_secrets import named_by
 from handrail.features.sandbox.policy import Box, Rule, StandIns, in_order, is_shown, real
 from handrail.features.sandbox.ports import Ports
 from handrail.features.sandbox.project import Project
 from handrail.features.sandbox.proxy import Proxy
 from handrail.features.sandbox.relay import Listener
 from handrail.features.sandbox.seatbelt import Seatbelt
+from handrail.features.sandbox.variables import Variables
 from handrail.settings.approval import ApprovalSettings
 from handrail.settings.fields import Live
 from handrail.system.capture import Capture
 from handrail.system.git import repository_around
 from handrail.system.paths import name_in
-from handrail.system.processes import child_environment, untrusted_folders
+from handrail.system.processes import untrusted_folders
 from handrail.system.runner import Runner
 from handrail.system.shell import Job
 from handrail.system.watchdog import watchdog
@@ -47,11 +46,6 @@ from handrail.system.watchdog import watchdog
 T = TypeVar("T")
 
 _WATCH_SECONDS = 0.5
-_LOOPBACK = "localhost,127.0.0.1,::1"
-# They name the host's sockets or settings, or would undo ours.
-_DROPPED = re.compile(
-    r"(?i).*_proxy|npm_config_cache|DISPLAY|WAYLAND_DISPLAY|DBUS_.*|DOCKER_HOST|XDG_CONFIG_HOME|GIT_CONFIG.*"
-)
 
 
 @dataclass
@@ -92,7 +86,7 @@ class SandboxRunner(Runner):
         self._proxy = Proxy(self._hosts, session.secrets)
         self._ports = Ports()
         self._started: list[_Started] = []  # the last is the current one
-        self._variables: tuple[object, dict[str, str]] = (None, {})
+        self._variables = Variables(session.secrets)
         self._one_at_a_time = asyncio.Lock()
         # Whether something may have run in the sandbox since the workspace was last checked, and since the turn began.
         self._unchecked = self._used = False
@@ -131,7 +125,7 @@ class SandboxRunner(Runner):
                 yield notes
             finally:
                 notes += await self._check()
-            notes += self._adopt(lambda path: path.name in command)
+            notes += self._adopt(named_by(command, self._root))
             self._forward_ports()
         notes += await self._hosts.settled()
         if self._unchecked and (self._watching is None or self._watching.done()):
@@ -175,6 +169,7 @@ class SandboxRunner(Runner):
     async def end_turn(self) -> None:
         await self._hosts.end_turn()
         await self._check()
+        self._project.hand_over()
         if self._used:
             self._used = False
             await self._report(self._project.check_objects)
@@ -191,8 +186,6 @@ class SandboxRunner(Runner):
     async def _prepare(self, *, for_git: bool = False) -> None:
         """Makes the current sandbox one whose rules fit the workspace as it is now."""
         may_show = await self._accept()
-        if not (for_git or any(each.is_for_git and each.box.status().has_processes for each in self._started)):
-            self._project.close_to_git()
         for_git = for_git and await _in_thread(self._project.open_to_git)
         current = self._started[-1] if self._started else None
         fingerprint = self._project.fingerprint(), may_show
@@ -244,8 +237,12 @@ class SandboxRunner(Runner):
         """Takes back what the rules could not prevent, if anything has run since the last check."""
         if not self._unchecked:
             return []
-        self._unchecked = any(started.box.status().has_processes for started in self._started)
-        return await self._report(self._project.check)
+        busy = [started for started in self._started if started.box.status().has_processes]
+        self._unchecked = bool(busy)
+        notes = await self._report(self._project.check)
+        if not any(started.is_for_git for started in busy):
+            self._project.close_to_git()
+        return notes
 
     async def _report(self, check: Callable[[], Iterable[str]]) -> list[str]:
         """Runs a check, tells the user what it did, and returns the same for the model."""
@@ -286,19 +283,10 @@ class SandboxRunner(Runner):
         return self._hosts.host_ports() | {started.proxy.port for started in self._started if started.proxy}
 
     def _environment(self) -> dict[str, str]:
-        current, inherited = self._started[-1], child_environment()
-        if self._variables[0] != inherited:
-            public = public_variables(inherited, self._secrets)
-            self._variables = inherited, {name: value for name, value in public.items() if not _DROPPED.fullmatch(name)}
+        current = self._started[-1]
         assert current.proxy
-        proxies = dict.fromkeys(("http_proxy", "https_proxy"), f"http://127.0.0.1:{current.proxy.port}")
-        proxies["no_proxy"] = _LOOPBACK
-        own = {**proxies, **{name.upper(): value for name, value in proxies.items()}, "NODE_USE_ENV_PROXY": "1"}
-        if not self._is_linux:
-            own["GIT_CONFIG_GLOBAL"] = str(current.masks.git_settings)
-        if os.geteuid() == 0:  # root has no right to change an owner in there
-            own["TAR_OPTIONS"] = "--no-same-owner"
-        return {**self._variables[1], **self._secrets.passed, **self._machine.variables, **own}
+        git_settings = {} if self._is_linux else {"GIT_CONFIG_GLOBAL": str(current.masks.git_settings)}
+        return self._variables.for_command(current.proxy.port) | self._machine.variables | git_settings
 
     def _close(self, started: _Started) -> None:
         if started.proxy:
