@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from typing import NamedTuple
 
 from handrail.core.ports import KnownStop, Nudge, Verdict
 from handrail.core.state import TaskProgress
@@ -20,17 +21,25 @@ _FAILURES_ALIKE = 3
 _MOST_OUTPUT_CHARS = 8_000
 
 
+class _Failure(NamedTuple):
+    """A failed run, the work that it belongs to, and how many like it came in a row with no progress."""
+
+    run: Step
+    progress: TaskProgress
+    in_a_row: int
+
+
 class Until(Feature[CheckSettings]):
+    # The command whose program was last found to exist.
     _found = ""
-    # The latest failure, the work that it belongs to, and how many like it came in a row with no progress.
-    _failure: tuple[Step, TaskProgress, int] | None = None
+    _failure: _Failure | None = None
 
     @property
     def _command(self) -> str:
         return (self.settings().until or "").strip()
 
     def require_program(self) -> None:
-        """Raises UsageError if the check's first program does not exist. It may itself set up the later ones."""
+        """Raises UsageError if the check's first program does not exist. Later ones may be made by that one."""
         if self._command in ("", self._found) or sys.platform == "win32":
             return
         from handrail.approval.shell.parse import parse
@@ -71,7 +80,7 @@ class Until(Feature[CheckSettings]):
         from handrail.system.capture import Capture
 
         session, seconds = self.session, self.settings().until_timeout
-        # As many characters as the window has tokens fill about a quarter of it.
+        # The output may fill a quarter of the window, at about four characters a token.
         capture = Capture(min(_MOST_OUTPUT_CHARS, session.window()), session.secrets.redact, session.scratch.new_output)
         runner = await session.feature(Sandbox).runner()
         async with (
@@ -92,9 +101,9 @@ class Until(Feature[CheckSettings]):
     def _count_alike(self, run: Step) -> int:
         """Counts the failures in a row with this output. Progress is a file with contents that it never had."""
         progress, count = self.session.log.state.progress, 1
-        if self._failure and self._failure[1] is progress and self._failure[0].result == run.result:
-            steps, since = list(progress.steps), self._failure[0].round
+        if (last := self._failure) and last.progress is progress and last.run.result == run.result:
+            steps, since = list(progress.steps), last.run.round
             if not any(step.round > since and step.writes_anew(steps[:at]) for at, step in enumerate(steps)):
-                count += self._failure[2]
-        self._failure = replace(run, round=progress.rounds), progress, count
+                count += last.in_a_row
+        self._failure = _Failure(replace(run, round=progress.rounds), progress, count)
         return count

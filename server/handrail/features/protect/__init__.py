@@ -1,4 +1,4 @@
-"""`protect`: takes back what commands do to protected files. The gate refuses edits, and the sandbox writes."""
+"""`protect`: takes back what commands do to protected files. Edits of them never get past the gate."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,8 +37,9 @@ class Copies:
 
     def renew(self, globs: tuple[str, ...]) -> None:
         """Takes the files as they are now for the user's own."""
-        self._globs = globs = (*globs, *self._link_targets(globs))
-        stamps = dict(self._matching())
+        entries = self._entries()
+        self._globs = globs = (*globs, *self._link_targets(entries, globs))
+        stamps = dict(self._matching(entries))
         self._scratch.make(self._scratch.protected)
         for name, stamp in stamps.items():
             if stamp is None or stamp != self._stamps.get(name):
@@ -51,7 +52,7 @@ class Copies:
 
     def take_back(self) -> str | None:
         """Undoes the changes since `renew`, and says what it did. Changed versions are kept: one may be the user's."""
-        stamps = dict(self._matching())
+        stamps = dict(self._matching(self._entries()))
         names = sorted(name for name in stamps.keys() | self._stamps if not self._is_same(name, stamps))
         aside = self._home.new_aside_folder()
         for name in names:
@@ -67,23 +68,24 @@ class Copies:
             f"The changes to {listed(names)} were taken back, as the user has protected them.{kept}" if names else None
         )
 
-    def _link_targets(self, globs: tuple[str, ...]) -> Iterator[str]:
+    def _link_targets(self, entries: Mapping[str, str], globs: tuple[str, ...]) -> Iterator[str]:
         """Yields a glob for each place in the workspace to which a protected link leads."""
         covers = covering(globs)
-        for name, path in self._entries():
+        for name, path in entries.items():
             if covers(f"{name}/") and os.path.islink(path):
                 target = Path(os.path.realpath(path))
                 if self._root in target.parents:
                     yield "/" + re.sub(r"[^\w/]", r"\\\g<0>", target.relative_to(self._root).as_posix())
 
-    def _entries(self) -> Iterator[tuple[str, str]]:
+    def _entries(self) -> dict[str, str]:
+        """Returns the path of each entry in the workspace, by its name."""
         start = len(os.path.join(self._root, ""))
-        return ((path[start:].replace(os.sep, "/"), path) for path in self._scan.paths())
+        return {path[start:].replace(os.sep, "/"): path for path in self._scan.paths()}
 
-    def _matching(self) -> Iterator[tuple[str, int | None]]:
+    def _matching(self, entries: Mapping[str, str]) -> Iterator[tuple[str, int | None]]:
         """Yields the name and stamp of each protected file and link."""
         covers = covering(self._globs)
-        for name, path in self._entries():
+        for name, path in entries.items():
             if covers(name) or (covers(f"{name}/") and os.path.islink(path)):
                 with suppress(FileNotFoundError):
                     info = os.lstat(path)

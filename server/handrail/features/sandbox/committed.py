@@ -1,4 +1,4 @@
-"""Lets git switch the protected files that it tracks.
+"""Lets git switch the files that it tracks in `.vscode` and the like.
 
 A file under a rule cannot be replaced, so a checkout or a rebase would stop halfway. For such a command the committed
 files get no rule. Afterwards each must be a version from the user's own history, or it is taken back.
@@ -44,7 +44,7 @@ def committed_files(entry: Path) -> dict[Path, str]:
 
 
 class OpenEntry:
-    """A protected file or folder whose committed files git may replace. All else in it stays read-only."""
+    """A folder such as `.vscode`, or one file, whose committed files git may replace. All else stays read-only."""
 
     def __init__(self, entry: Path, committed: Mapping[Path, str]) -> None:
         self._entry = entry

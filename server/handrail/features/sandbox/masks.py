@@ -22,9 +22,13 @@ _GIT_SETTINGS = re.compile(
     r"user\.(?:name|email)|(?:author|committer|init|alias|merge|rebase|pull|status|safe|filter\.lfs)\..*"
     r"|core\.(?:autocrlf|eol|safecrlf|quotepath|whitespace)|diff\.(?:algorithm|renames)"
 )
-# With this filter, git takes a masked file for the version in its index: unchanged, and nothing to add.
-_OWN_GIT_SETTINGS = {"filter.masked.clean": "git cat-file blob :%f", "gc.auto": "0", "maintenance.auto": "false"}
-_OWN_GIT_SETTINGS["branch.autoSetupMerge"] = "false"  # it would write to the read-only `.git/config`
+_OWN_GIT_SETTINGS = {
+    # With this filter, git takes a masked file for the version in its index: unchanged, and nothing to add.
+    "filter.masked.clean": "git cat-file blob :%f",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "branch.autoSetupMerge": "false",  # it would write to the read-only `.git/config`
+}
 
 
 def is_placeholder(path: Path) -> bool:
@@ -36,12 +40,12 @@ def is_placeholder(path: Path) -> bool:
 class Masks:
     """`rules` cover the secret files. `git_settings` is a global git configuration that overlooks them."""
 
-    def __init__(self, root: Path, secrets: Collection[Path], bare: Collection[Path], stand_ins: StandIns) -> None:
-        """The `bare` ones among the secrets are left as they are."""
+    def __init__(self, root: Path, secrets: Collection[Path], unmasked: Collection[Path], stand_ins: StandIns) -> None:
+        """Covers the `secrets`, except those that are `unmasked`."""
         self._stand_ins = stand_ins
         self._masked: list[str] = []
         by_repository: defaultdict[Path | None, list[Path]] = defaultdict(list)
-        for path in sorted({real(path) for path in secrets if path not in bare}):
+        for path in sorted({real(path) for path in secrets if path not in unmasked}):
             by_repository[repository_around(path.parent)].append(path)
         self.rules = [rule for top, paths in by_repository.items() for rule in self._cover(top, paths)]
         covered = {rule.path for rule in self.rules}
@@ -78,13 +82,13 @@ class Masks:
             shown = (shown if len(shown) <= size_in_index else _SHORT_NOTICE).ljust(size_in_index, b"\n")
         return Rule(path, "read", self._stand_ins.holding(shown, executable=bool(info.st_mode & 0o100)))
 
-    def _git_settings(self, root: Path, bare_names: Collection[str]) -> Path:
+    def _git_settings(self, root: Path, unmasked_names: Collection[str]) -> Path:
         """Writes the user's git identity and habits, without what may hold a credential or need a key."""
         fields = git_fields(root, "config", "--global", "--includes", "--list", "-z")
         users = [(key, value) for key, _, value in (field.partition("\n") for field in fields)]
         # A name alone still matches after a command has renamed the folder around the file.
         names = ((name, Path(name).name) for name in self._masked)
-        patterns = [f"/{_literal(name)}" if last in bare_names else f"**/{_literal(last)}" for name, last in names]
+        patterns = [f"/{_literal(name)}" if last in unmasked_names else f"**/{_literal(last)}" for name, last in names]
         own = _OWN_GIT_SETTINGS | {
             "core.excludesFile": self._extended(dict(users).get("core.excludesfile"), "ignore", patterns),
             "core.attributesFile": self._extended(

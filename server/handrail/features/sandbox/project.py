@@ -26,7 +26,7 @@ from handrail.system.stamps import stamp_fields
 
 # An entry by its folder's inode, its name and its link's target. It stays the same when a folder above is renamed.
 _Identity = tuple[int, str, str]
-_MOST_FROZEN = 400  # each costs a mount, and changes to the rest are taken back
+_MOST_PROTECTED = 400  # each costs a mount, and changes to the rest are taken back
 
 
 def _starts_programs(name: str) -> bool:
@@ -53,10 +53,11 @@ class Project:
         self._scans: dict[Path, Scan] = {}
         self._writable: Sequence[Path] = [root]
         self._readable: Sequence[Path] = [top]
-        self._frozen: list[Path] = []
+        self._protected: list[Path] = []
         self._secrets: list[Path] = []
         self._own = OwnSecrets()
-        self._protected: list[Path] = []
+        # The files and folders that start programs, such as `.vscode` and git's hooks.
+        self._program_files: list[Path] = []
         self._dot_gits: list[Path] = []
         # The user's git folders are guarded by rules. Those that commands made are only made harmless.
         self._users_folders: list[Path] = []
@@ -69,18 +70,18 @@ class Project:
         self._open_entries: dict[Path, OpenEntry] = {}
         self._open_secrets: set[Path] = set()
 
-    def accept(self, writable: Sequence[Path], readable: Sequence[Path], frozen: Sequence[Path]) -> None:
+    def accept(self, writable: Sequence[Path], readable: Sequence[Path], protected: Sequence[Path]) -> None:
         """Takes all that is there now for the user's own.
 
-        `writable` and `readable` are granted besides the workspace, and `frozen` is what the user protects in it.
+        `writable` and `readable` are granted besides the workspace, and `protected` is what `protect` matches.
         """
-        self._frozen = [path for path in frozen[:_MOST_FROZEN] if path.exists() and real(path) == path]
+        self._protected = [path for path in protected[:_MOST_PROTECTED] if path.exists() and real(path) == path]
         self._writable, self._readable = [self._root, *writable], [self._top, *readable]
         self.scan()
         self._own.renew(self._secrets)
         self._users_folders = [folder for folder in self._git_folders() if _inode(folder) not in self._made_here]
         self._add_gits_own_files()
-        self._accepted = set(map(_identity, (*self._protected, *self._dot_gits)))
+        self._accepted = set(map(_identity, (*self._program_files, *self._dot_gits)))
         with_objects = (folder for folder in self._users_folders if (folder / "objects").is_dir())
         self._histories = {
             folder: self._histories.get(folder) or History(folder, self._vault(folder)) for folder in with_objects
@@ -89,9 +90,9 @@ class Project:
             history.save()
 
     def open_to_git(self) -> bool:
-        """Works out which protected and secret files git may switch. Returns whether there are any."""
-        entries = (OpenEntry.of(path) for path in self._protected)
-        self._open_entries = {path: each for path, each in zip(self._protected, entries, strict=True) if each}
+        """Works out which program files and secret files git may switch. Returns whether there are any."""
+        entries = (OpenEntry.of(path) for path in self._program_files)
+        self._open_entries = {path: each for path, each in zip(self._program_files, entries, strict=True) if each}
         # Any command could read these from git anyway.
         self._open_secrets = {path for path in self._secrets if path.is_file() and committed_files(path)}
         return bool(self._open_entries or self._open_secrets)
@@ -107,32 +108,38 @@ class Project:
 
     def fingerprint(self) -> object:
         """Returns a value that changes whenever the rules would, or a file that one covers was replaced."""
-        covered = (*self._writable, *self._readable, *self._users_folders, *self._users_pointers(), *self._protected)
+        covered = (
+            *self._writable,
+            *self._readable,
+            *self._users_folders,
+            *self._users_pointers(),
+            *self._program_files,
+        )
         objects = [frozenset(history.read_only) for history in self._histories.values()]
         secrets = (path for path in self._secrets if path not in self._own)
-        return {path: _version(path) for path in (*covered, *self._frozen, *secrets)}, objects
+        return {path: _version(path) for path in (*covered, *self._protected, *secrets)}, objects
 
     def rules(self, may_show: Collection[Path], *, for_git: bool) -> tuple[list[Rule], Masks]:
         """Returns the rules, and the masks among them. Secrets in `may_show` are not covered."""
         opened, shown = (self._open_entries, self._open_secrets) if for_git else ({}, set())
         rules = [*(Rule(path, "read") for path in self._readable), *(Rule(path, "write") for path in self._writable)]
         rules += (rule for entry in opened.values() for rule in entry.rules())
-        closed = (path for path in self._protected if path not in opened)
+        closed = (path for path in self._program_files if path not in opened)
         guarded = (real(path) for path in (*closed, *self._users_pointers()) if path.exists())
         rules += (Rule(path, "read") for path in guarded if self._can_be_written(path))
-        rules += (Rule(path, "read") for path in self._frozen)
+        rules += (Rule(path, "read") for path in self._protected)
         for folder in self._users_folders:
             rules += repositories.git_rules(folder, self._stand_ins)
         rules += (Rule(Path(path), "read") for history in self._histories.values() for path in history.read_only)
-        bare = {path for path in self._secrets if real(path) in may_show or path in shown or path in self._own}
-        masks = Masks(self._root, self._secrets, bare, self._stand_ins)
+        unmasked = {path for path in self._secrets if real(path) in may_show or path in shown or path in self._own}
+        masks = Masks(self._root, self._secrets, unmasked, self._stand_ins)
         return [*rules, *masks.rules], masks
 
     def check(self) -> Iterator[str]:
         """Takes back what commands have left since `accept` despite the rules, and yields what it did."""
         self.scan()
         self._add_gits_own_files()
-        new = [path for path in self._protected if _identity(path) not in self._accepted]
+        new = [path for path in self._program_files if _identity(path) not in self._accepted]
         # Git's own files come first, as all that follows runs git.
         left = [path for path in new if any(map(path.is_relative_to, self._users_folders))]
         new_gits = (path for path in self._dot_gits if _identity(path) not in self._accepted)
@@ -167,6 +174,7 @@ class Project:
         shutil.rmtree(self._scratch.sandbox / "history", ignore_errors=True)
 
     def scan(self) -> None:
+        """Finds the `.git` entries, the program files and the secrets as they are now."""
         tops = {*self._readable, *self._writable}
         outermost = (top for top in tops if top.is_dir() and tops.isdisjoint(top.parents))
         self._scans = {top: self._scans.get(top) or Scan(top, _is_wanted, _is_skipped) for top in outermost}
@@ -175,7 +183,7 @@ class Project:
         named = [path for path in found if path.name != ".git" and _starts_programs(path.name)]
         # With a HEAD at its top, git would take the workspace itself for a git folder.
         head = [self._root / "HEAD"] if os.path.isfile(self._root / "HEAD") else []
-        self._protected = [path for path in (*named, *head) if self._can_be_written(path)]
+        self._program_files = [path for path in (*named, *head) if self._can_be_written(path)]
         self._secrets = [
             *(path for path in found if path.name.lower() in SECRET_FOLDERS),
             *(path for path in found if is_secret_file_name(path.name) and not path.is_dir()),
@@ -183,7 +191,7 @@ class Project:
         ]
 
     def _add_gits_own_files(self) -> None:
-        """Adds the files that name programs for the user's repositories to those that are protected."""
+        """Adds the hooks and settings of the user's repositories to the program files."""
         for folder in self._users_folders:
             own = [folder / name for name in repositories.NAME_PROGRAMS]
             version = [stamp_fields(path.stat()) for path in own if path.exists()]
@@ -191,7 +199,7 @@ class Project:
                 top = folder.parent if folder.name == ".git" else self._top
                 self._hook_places[folder] = version, list(repositories.named_by_settings(folder, top))
             others = (path for path in self._hook_places[folder][1] if path not in self._writable)
-            self._protected += (
+            self._program_files += (
                 path for path in (*own, *others) if os.path.lexists(path) and self._can_be_written(path)
             )
 

@@ -205,9 +205,9 @@ class SandboxRunner(Runner):
                 path for path in outside if not (self._machine.holds_a_home(path) or self._session.paths.in_home(path))
             ]
 
-        frozen = self._session.feature(Protect).read_only_paths()
-        untrusted_folders.update(granted("write"))
-        await _in_thread(lambda: self._project.accept(granted("write"), granted("read"), frozen))
+        writable, protected = granted("write"), self._session.feature(Protect).read_only_paths()
+        untrusted_folders.update(writable)
+        await _in_thread(lambda: self._project.accept(writable, granted("read"), protected))
         return {real(grant.value) for grant in grants if grant.kind == "secret"}
 
     def _still_holds(self, started: _Started) -> bool:

@@ -39,7 +39,7 @@ def rules_inside(folder: str, names: Container[str], outer: Rules) -> Rules:
 def rules_around(root: Path) -> Rules:
     """Returns the rules of the repository that holds the workspace, unless they ignore all of it."""
     rules: Rules = ()
-    top = next((folder for folder in root.parents if os.path.lexists(folder / ".git")), root)
+    top = repository_around(root.parent) or root
     folder = top
     for name in root.relative_to(top).parts:
         rules = rules_inside(str(folder), (*_IGNORE_FILES, ".git") if folder == top else _IGNORE_FILES, rules)
